@@ -1,0 +1,1 @@
+"""Generated from protos/voxgate/v1 by `make protos`."""

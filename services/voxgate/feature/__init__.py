@@ -1,0 +1,1 @@
+"""Audio in; voice activity, quality and features out."""

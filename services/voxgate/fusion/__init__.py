@@ -1,0 +1,1 @@
+"""Raw scores in; calibrated evidence out."""

@@ -1,0 +1,1 @@
+"""How male or female a voice sounds."""

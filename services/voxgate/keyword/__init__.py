@@ -1,0 +1,1 @@
+"""Whether the expected answer and code were said, and when."""

@@ -1,0 +1,1 @@
+"""Training, evaluation and calibration, on the functions that the services run."""

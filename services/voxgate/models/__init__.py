@@ -1,0 +1,1 @@
+"""Fetching, verifying, converting and loading models."""

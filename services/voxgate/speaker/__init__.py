@@ -1,0 +1,1 @@
+"""Voiceprints, and scores against them."""

@@ -1,0 +1,38 @@
+"""Fits the bundle parts of the papers' speaker and gender systems."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxgate.gender import classifier
+from voxgate.lab.recipe import Recipe
+from voxgate.lab.train_gender import GenderData, train_network, train_svm
+from voxgate.lab.train_ivector import IvectorTraining
+from voxgate.lab.train_pool import train_pool
+from voxgate.lab.training_set import Condition, Example
+from voxgate.models.arrays import nest
+from voxgate.models.bands import BANDS, Band
+from voxgate.models.bundle import Bundle
+from voxgate.speaker import cohort_scorer, gmm_ubm, ivector_scorer
+
+# The narrow band reads only what a telephone carries, so wide-band copies teach it too.
+_LEFT_OUT: dict[Band, Condition] = {"wide": "telephone", "narrow": "clean"}
+_SVM_SIZE = 50
+
+
+def train_classic(examples: Sequence[Example], bundle: Bundle, recipe: Recipe, seed: int) -> None:
+    pool_rng, *band_rngs = np.random.default_rng(seed).spawn(3)
+    bundle.write_document("manifest", {"cepstra": recipe.paper_framing})
+    bundle.write_arrays(cohort_scorer.PART, train_pool(examples, recipe, pool_rng))
+    ubms, spaces, classifiers = {}, {}, {}
+    for band, rng in zip(BANDS, band_rngs, strict=True):
+        usable = [example for example in examples if example.condition != _LEFT_OUT[band]]
+        background, ivectors = IvectorTraining(usable, band, recipe, rng).background()
+        ubms[band] = {name: getattr(background.ubm, name) for name in ("weights", "means", "variances")}
+        spaces[band] = nest({name: space.to_arrays() for name, space in background.spaces.items()})
+        data = GenderData.of(ivectors, rng)
+        network = train_network(data, recipe.network_layers, recipe.network_epochs, seed)
+        classifiers[band] = nest({"svm": train_svm(data, _SVM_SIZE).arrays, "network": network.arrays})
+    bundle.write_arrays(gmm_ubm.PART, nest(ubms) | {"paper_framing": np.array(recipe.paper_framing)})
+    bundle.write_arrays(ivector_scorer.PART, nest(spaces))
+    bundle.write_arrays(classifier.PART, nest(classifiers))

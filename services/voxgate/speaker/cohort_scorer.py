@@ -1,0 +1,77 @@
+"""The `gmm-cohort` scorer: a user's own mixture against its cohort from the bundle's background pool."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from voxgate.models.arrays import Arrays, group
+from voxgate.models.bands import BANDS, Band
+from voxgate.models.bundle import Bundle
+from voxgate.models.gmm import Gmm, fit
+from voxgate.runtime.speech import Floats
+from voxgate.speaker.classic_settings import ClassicSettings
+from voxgate.speaker.cohort import Members, Pool, nearest
+from voxgate.speaker.cohort_cache import CohortCache
+
+PART = "gmm-pool"
+# A voice that the classifier is less sure of than this is matched with both genders.
+_SURE_LOG_ODDS = 2.0
+
+
+@dataclass(frozen=True)
+class CohortClaim:
+    gmms: dict[Band, Gmm]
+    members: Members
+
+
+class CohortScorer:
+    """The pool holds the same speakers in both bands, so one selection serves both."""
+
+    def __init__(self, bundle: Bundle, settings: ClassicSettings) -> None:
+        arrays = bundle.arrays(PART)
+        self._pools = {band: Pool(Gmm.of(**group(arrays, band))) for band in BANDS}
+        self._male, self._settings = arrays["male"], settings
+        url = settings.redis_url
+        self._cache = url and CohortCache(
+            url.get_secret_value(), settings.cohort_cache_seconds, bundle.digest(PART)
+        )
+
+    def enrol(self, frames: Floats) -> Arrays:
+        gmm = fit(frames, self._settings.cohort_components, self._settings.cohort_iterations)
+        return {"weights": gmm.weights, "means": gmm.means, "variances": gmm.variances}
+
+    def load(self, voiceprint: dict[Band, Arrays], data: bytes, male_log_odds: float) -> CohortClaim:
+        """`data` is the stored form of the voiceprint, whose first band is the one it was recorded in."""
+        gmms = {band: Gmm(**arrays) for band, arrays in voiceprint.items()}
+        select = partial(self._select, *next(iter(gmms.items())), data, male_log_odds)
+        if self._cache:
+            return CohortClaim(gmms, self._cache.get_or_select(self._inputs(data, male_log_odds), select))
+        return CohortClaim(gmms, select())
+
+    def forget(self, data: bytes, male_log_odds: float) -> None:
+        if self._cache:
+            self._cache.forget(self._inputs(data, male_log_odds))
+
+    def log_likelihoods(self, frames: Floats, band: Band, claim: CohortClaim) -> Floats:
+        """(1 + cohort, time): the claimed speaker first."""
+        own = claim.gmms[band].log_likelihoods(frames)
+        return np.vstack([own, self._pools[band].log_likelihoods(frames, claim.members)])
+
+    def _select(self, band: Band, gmm: Gmm, data: bytes, male_log_odds: float) -> Members:
+        pool, size = self._pools[band], self._settings.cohort_size
+        if self._settings.cohort_selection == "random":
+            # Seeded by the voiceprint, so that every worker draws the same cohort.
+            rng = np.random.default_rng(list(hashlib.sha256(data).digest()))
+            return rng.permutation(len(pool))[:size]
+        return nearest(pool.distances(gmm), self._eligible(male_log_odds), size)
+
+    def _eligible(self, male_log_odds: float) -> np.ndarray:
+        if self._settings.cohort_selection == "same-gender" and abs(male_log_odds) >= _SURE_LOG_ODDS:
+            return np.asarray(self._male == (male_log_odds > 0))
+        return np.ones_like(self._male)
+
+    def _inputs(self, data: bytes, male_log_odds: float) -> bytes:
+        choice = f"{self._settings.cohort_selection} {self._settings.cohort_size}"
+        return data + self._eligible(male_log_odds).tobytes() + choice.encode()

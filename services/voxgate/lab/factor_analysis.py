@@ -1,12 +1,18 @@
 """Fits the linear models behind i-vector scoring: total variability, whitening with LDA, and PLDA."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg
 from scipy.linalg import lapack
 
 from voxgate.models.gmm import Doubles
-from voxgate.speaker.ivector import Extractor, Statistics
+from voxgate.runtime.speech import Floats
+from voxgate.speaker.ivector import Statistics, grams, posterior
 from voxgate.speaker.plda import Plda, Projection
 
 Labels = NDArray[np.intp]
@@ -16,45 +22,65 @@ _BATCH = 512
 _RIDGE = 1e-4
 
 
-def initial_extractor(statistics: Statistics, rank: int, rng: np.random.Generator) -> Extractor:
-    """The main directions of the recordings' mean shifts, by a randomised range finder.
+@dataclass(frozen=True)
+class TotalVariability:
+    """The extractor in full precision, for batches of recordings."""
 
-    EM needs about half the iterations from here that it needs from noise.
-    """
-    counts, offsets = statistics
-    chosen = rng.permutation(len(counts))[: 8 * _BATCH]
-    share = np.sqrt(counts.mean(axis=0) + 1)[:, None]
-    shifts = (offsets[chosen] / (counts[chosen, :, None] + 4) * share).reshape(len(chosen), -1)
-    sketch = shifts @ (shifts.T @ rng.standard_normal((len(chosen), rank), np.float32))
-    directions = shifts.T @ np.linalg.qr(sketch)[0] / len(chosen) ** 0.5
-    return Extractor(directions.reshape(*offsets.shape[1:], -1) / share[:, :, None])
+    matrix: Floats
+    """(components, dimensions, rank), in the UBM's standard deviations."""
 
+    @classmethod
+    def initial(cls, statistics: Statistics, rank: int, rng: np.random.Generator) -> Self:
+        """The main directions of the recordings' mean shifts, by a randomised range finder."""
+        counts, offsets = statistics
+        chosen = rng.permutation(len(counts))[: 8 * _BATCH]
+        share = np.sqrt(counts.mean(axis=0) + 1)[:, None]
+        shifts = offsets[chosen]
+        shifts *= share / (counts[chosen, :, None] + 4)
+        shifts = shifts.reshape(len(chosen), -1)
+        sketch = shifts @ (shifts.T @ rng.standard_normal((len(chosen), rank), np.float32))
+        directions = shifts.T @ np.linalg.qr(sketch)[0] / len(chosen) ** 0.5
+        return cls(directions.reshape(*offsets.shape[1:], -1) / share[:, :, None])
 
-def improve_extractor(extractor: Extractor, statistics: Statistics, rescale: bool = True) -> Extractor:
-    """One EM iteration. `rescale` adds Kenny's minimum-divergence step, which speeds convergence."""
-    components, dimensions, rank = extractor.matrix.shape
-    rows, columns = extractor.triangle
-    weighted = np.zeros((components, len(rows)))
-    correlations = np.zeros((components * dimensions, rank))
-    spread = np.zeros(len(rows))
-    for start in range(0, len(statistics.counts), _BATCH):
-        counts, offsets = (array[start : start + _BATCH] for array in statistics)
-        ivectors, factors = extractor.posteriors(Statistics(counts, offsets))
-        moments = np.stack([_second_moment(*each) for each in zip(ivectors, factors, strict=True)])
-        weighted += counts.T @ moments
-        correlations += offsets.reshape(len(counts), -1).T @ ivectors
-        spread += moments.sum(axis=0)
+    def extract(self, statistics: Statistics) -> Floats:
+        """(recordings, rank)"""
+        return np.stack([ivector for ivector, _ in self._posteriors(statistics)])
 
-    def symmetric(packed: Doubles) -> Doubles:
-        full = np.empty((rank, rank))
-        full[rows, columns] = full[columns, rows] = packed
-        return full + _RIDGE * np.eye(rank)
+    def improve(self, statistics: Statistics, rescale: bool = True) -> Self:
+        """One EM iteration. `rescale` adds the minimum-divergence step, which speeds convergence."""
+        components, dimensions, rank = self.matrix.shape
+        rows, columns = np.tril_indices(rank)
+        weighted, spread = np.zeros((components, len(rows))), np.zeros(len(rows))
+        correlations = np.zeros((components * dimensions, rank))
+        for start in range(0, len(statistics.counts), _BATCH):
+            counts, offsets = (array[start : start + _BATCH] for array in statistics)
+            posteriors = self._posteriors(Statistics(counts, offsets))
+            ivectors, moments = map(
+                np.stack, zip(*((w, _second_moment(w, f)) for w, f in posteriors), strict=True)
+            )
+            weighted += counts.T @ moments
+            correlations += offsets.reshape(len(counts), -1).T @ ivectors
+            spread += moments.sum(axis=0)
 
-    blocks = zip(weighted, correlations.reshape(components, dimensions, rank), strict=True)
-    matrix = np.stack([np.linalg.solve(symmetric(packed), block.T).T for packed, block in blocks])
-    if rescale:
-        matrix = matrix @ np.linalg.cholesky(symmetric(spread / len(statistics.counts)))
-    return Extractor(np.ascontiguousarray(matrix, np.float32))
+        def symmetric(packed: Doubles) -> Doubles:
+            full = np.empty((rank, rank))
+            full[rows, columns] = full[columns, rows] = packed
+            return full + _RIDGE * np.eye(rank)
+
+        blocks = zip(weighted, correlations.reshape(self.matrix.shape), strict=True)
+        matrix = np.stack([np.linalg.solve(symmetric(packed), block.T).T for packed, block in blocks])
+        if rescale:
+            matrix = matrix @ np.linalg.cholesky(symmetric(spread / len(statistics.counts)))
+        return type(self)(np.ascontiguousarray(matrix, np.float32))
+
+    @cached_property
+    def _grams(self) -> Floats:
+        return grams(self.matrix)
+
+    def _posteriors(self, statistics: Statistics) -> Iterator[tuple[Floats, Floats]]:
+        counts, offsets = statistics
+        projections = offsets.reshape(len(counts), -1) @ self.matrix.reshape(-1, self.matrix.shape[2])
+        return map(posterior, counts @ self._grams, projections)
 
 
 def _second_moment(ivector: np.ndarray, factor: np.ndarray) -> np.ndarray:

@@ -27,10 +27,10 @@ def train_classic(examples: Sequence[Example], bundle: Bundle, recipe: Recipe, s
     ubms, spaces, classifiers = {}, {}, {}
     for band, rng in zip(BANDS, band_rngs, strict=True):
         usable = [example for example in examples if example.condition != _LEFT_OUT[band]]
-        background, ivectors = IvectorTraining(usable, band, recipe, rng).background()
-        ubms[band] = {name: getattr(background.ubm, name) for name in ("weights", "means", "variances")}
-        spaces[band] = nest({name: space.to_arrays() for name, space in background.spaces.items()})
-        data = GenderData.of(ivectors, rng)
+        trained = IvectorTraining(usable, band, recipe, rng).run()
+        ubms[band] = {name: getattr(trained.ubm, name) for name in ("weights", "means", "variances")}
+        spaces[band] = nest(trained.spaces)
+        data = GenderData.of(trained.ivectors, rng)
         network = train_network(data, recipe.network_layers, recipe.network_epochs, seed)
         classifiers[band] = nest({"svm": train_svm(data, _SVM_SIZE).arrays, "network": network.arrays})
     bundle.write_arrays(gmm_ubm.PART, nest(ubms) | {"paper_framing": np.array(recipe.paper_framing)})

@@ -7,21 +7,22 @@ from itertools import islice
 import numpy as np
 from rich.progress import track
 
-from voxgate.lab import factor_analysis
+from voxgate.lab.factor_analysis import TotalVariability, fit_plda, fit_projection, speaker_means
 from voxgate.lab.recipe import Recipe
 from voxgate.lab.segments import Draw, draw
 from voxgate.lab.training_set import Example
+from voxgate.models.arrays import Arrays
 from voxgate.models.bands import Band
-from voxgate.models.gmm import Gmm, expand, fit
+from voxgate.models.gmm import Doubles, Gmm, expand, fit
 from voxgate.runtime.speech import Floats
 from voxgate.speaker.cepstra import ubm_frames
-from voxgate.speaker.ivector import Extractor, Statistics, batch, collect
-from voxgate.speaker.ivector_scorer import IvectorSpace, Population
-from voxgate.speaker.probe import Background
+from voxgate.speaker.ivector import Statistics, batch, collect
+from voxgate.speaker.ivector_scorer import Population, store_space
 
 _UBM_STRIDE = 6
 _STRANGERS = 1000
 _BATCH = 256
+_GENDER_ITERATIONS = 2
 
 
 @dataclass(frozen=True)
@@ -33,30 +34,27 @@ class Ivectors:
 
 
 @dataclass(frozen=True)
+class Trained:
+    ubm: Gmm
+    spaces: dict[Population, Arrays]
+    ivectors: Ivectors
+
+
+@dataclass(frozen=True)
 class IvectorTraining:
     examples: Sequence[Example]
     band: Band
     recipe: Recipe
     rng: np.random.Generator
 
-    def background(self) -> tuple[Background, Ivectors]:
+    def run(self) -> Trained:
         ubm = self.ubm()
-        source, statistics = self.statistics(ubm)
-        everyone = self.extractor(statistics, self.recipe.rank)
-        extractors: dict[Population, Extractor] = {"everyone": everyone}
-        for population in ("male", "female"):
-            # Starting from everyone's keeps what half of the speakers could not teach.
-            rows = source.of_gender(population[0])
-            own = Statistics(statistics.counts[rows], statistics.offsets[rows])
-            extractors[population] = self._improve(everyone, own, 1, f"{population} extractor")
-        del statistics, own
+        extractors = self._extractors(*self.statistics(ubm))
         source, ivectors = self.ivectors(ubm, extractors)
         voices = {name: source.voices[_rows(source, name)] for name in extractors}
         spaces = self._spaces(["everyone"], extractors, ivectors, voices)
         spaces |= self._spaces(["male", "female"], extractors, ivectors, voices)
-        return Background(self.band, ubm, self.recipe.paper_framing, spaces), Ivectors(
-            ivectors["everyone"], source
-        )
+        return Trained(ubm, spaces, Ivectors(ivectors["everyone"], source))
 
     def ubm(self) -> Gmm:
         source = draw(self.examples, self.recipe.segments // 2, self.rng)
@@ -72,12 +70,12 @@ class IvectorTraining:
             statistics.counts[row], statistics.offsets[row] = each
         return source, statistics
 
-    def extractor(self, statistics: Statistics, rank: int) -> Extractor:
-        start = factor_analysis.initial_extractor(statistics, rank, self.rng)
+    def extractor(self, statistics: Statistics, rank: int) -> TotalVariability:
+        start = TotalVariability.initial(statistics, rank, self.rng)
         return self._improve(start, statistics, self.recipe.ivector_iterations, "extractor")
 
     def ivectors(
-        self, ubm: Gmm, extractors: dict[Population, Extractor]
+        self, ubm: Gmm, extractors: dict[Population, TotalVariability]
     ) -> tuple[Draw, dict[Population, Floats]]:
         """Of new segments, since an extractor's own come out longer. Each gets those of its population."""
         source = draw(self.examples, 2 * self.recipe.segments, self.rng)
@@ -92,21 +90,32 @@ class IvectorTraining:
         next(stream, None)  # Ends its progress bar.
         return source, {name: np.concatenate(own) for name, own in parts.items()}
 
+    def _extractors(self, source: Draw, statistics: Statistics) -> dict[Population, TotalVariability]:
+        everyone = self.extractor(statistics, self.recipe.rank)
+        extractors: dict[Population, TotalVariability] = {"everyone": everyone}
+        for population in ("male", "female"):
+            rows = source.of_gender(population[0])
+            own = Statistics(statistics.counts[rows], statistics.offsets[rows])
+            # Starting from everyone's keeps what half of the speakers could not teach.
+            extractors[population] = self._improve(
+                everyone, own, _GENDER_ITERATIONS, f"{population} extractor"
+            )
+        return extractors
+
     def _spaces(
         self,
         populations: list[Population],
-        extractors: dict[Population, Extractor],
+        extractors: dict[Population, TotalVariability],
         ivectors: dict[Population, Floats],
         voices: dict[Population, np.ndarray],
-    ) -> dict[Population, IvectorSpace]:
+    ) -> dict[Population, Arrays]:
         """Each with its own whitening and LDA, under one PLDA."""
         recipe = self.recipe
         projections = {
-            name: factor_analysis.fit_projection(ivectors[name], voices[name], recipe.lda_size)
-            for name in populations
+            name: fit_projection(ivectors[name], voices[name], recipe.lda_size) for name in populations
         }
         vectors = {name: projections[name](ivectors[name]) for name in populations}
-        plda = factor_analysis.fit_plda(
+        plda = fit_plda(
             np.concatenate(list(vectors.values())),
             np.concatenate([voices[name] for name in populations]),
             recipe.speaker_factors,
@@ -114,22 +123,24 @@ class IvectorTraining:
             recipe.plda_iterations,
         )
         return {
-            name: IvectorSpace(
-                extractors[name],
+            name: store_space(
+                extractors[name].matrix,
                 projections[name],
                 plda,
-                self._some(factor_analysis.speaker_means(vectors[name], voices[name])[1]),
+                self._some(speaker_means(vectors[name], voices[name])[1]),
                 self._some(vectors[name]),
             )
             for name in populations
         }
 
-    def _some(self, vectors: np.ndarray) -> Floats:
-        return vectors[self.rng.permutation(len(vectors))[:_STRANGERS]].astype(np.float32)
+    def _some(self, vectors: Doubles) -> Doubles:
+        return vectors[self.rng.permutation(len(vectors))[:_STRANGERS]]
 
-    def _improve(self, extractor: Extractor, statistics: Statistics, iterations: int, name: str) -> Extractor:
+    def _improve(
+        self, extractor: TotalVariability, statistics: Statistics, iterations: int, name: str
+    ) -> TotalVariability:
         for _ in track(range(iterations), f"{self.band.title()} band: {name}"):
-            extractor = factor_analysis.improve_extractor(extractor, statistics)
+            extractor = extractor.improve(statistics)
         return extractor
 
     def _statistics(self, ubm: Gmm, source: Draw, name: str) -> Iterator[Statistics]:

@@ -96,8 +96,7 @@ class ClassicSystems:
         }
         # The gender classifiers know i-vectors of a reply's length.
         band, recorded = next(iter(aligned.items()))
-        ivectors = recorded.background.spaces["everyone"].extractor.extract(recorded.pieces())
-        return voiceprints, write_ivector(band, ivectors.mean(axis=0))
+        return voiceprints, write_ivector(band, recorded.piece_ivectors("everyone").mean(axis=0))
 
     def prepare(self, speech: Speech, quality: Quality) -> Probe:
         return Probe(speech, quality.narrowband, self._backgrounds)
@@ -157,8 +156,8 @@ class ClassicSystems:
         if scorer == "gmm-ubm":
             whole, relevance = aligned.whole(), self._settings.map_relevance
             return gmm_ubm.enrol(whole.statistics, whole.residual(relevance), relevance)
-        pieces, spaces = aligned.pieces(), aligned.background.spaces
-        return nest({name: vars(each.enrol(each.extractor.extract(pieces))) for name, each in spaces.items()})
+        spaces = aligned.background.spaces
+        return nest({name: vars(each.enrol(aligned.piece_ivectors(name))) for name, each in spaces.items()})
 
     def _compare(self, aligned: Aligned, claim: Claim) -> _Comparison:
         band, members, ubm = aligned.background.band, None, None
@@ -177,7 +176,7 @@ def load_backgrounds(bundle: Bundle) -> dict[Band, Background]:
             band,
             Gmm.of(**group(ubms, band)),
             bool(ubms["paper_framing"]),
-            {name: IvectorSpace.from_arrays(group(spaces, f"{band}/{name}")) for name in MEASURES},
+            {name: IvectorSpace(group(spaces, f"{band}/{name}")) for name in MEASURES},
         )
         for band in BANDS
     }

@@ -20,6 +20,8 @@ Members = NDArray[np.intp]
 
 # Log-densities at a time, which keeps them in the processor's cache.
 _BLOCK = 100_000
+# Nine variances of 1e-4 to 1e4 multiply to a normal float32.
+_RUN = 9
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ class Pool:
         means, variances, volumes = self._by_dimension
         own_volume = gmm.weights @ np.log(gmm.variances).sum(axis=1)
         quadratic, determinants = _separations(gmm.means, gmm.variances, means, variances)
-        pairs = gmm.weights @ (quadratic / 8 + np.log(determinants) / 2)
+        pairs = gmm.weights @ (quadratic / 8 + np.log(determinants).sum(axis=0) / 2)
         each = (pairs - (own_volume + volumes) / 4).reshape(self.gmms.weights.shape)
         distances: np.ndarray = (each * self.gmms.weights).sum(axis=1)
         return distances
@@ -63,12 +65,6 @@ class Pool:
         size = self.gmms.means.shape[-1]
         means, variances = (a.reshape(-1, size).T.copy() for a in (self.gmms.means, self.gmms.variances))
         return means, variances, np.log(variances).sum(axis=0)
-
-
-def nearest(distances: np.ndarray, eligible: NDArray[np.bool_], size: int) -> Members:
-    """At most `size` of the eligible speakers, nearest first."""
-    order = np.argsort(distances, kind="stable")
-    return order[eligible[order]][:size]
 
 
 def normalised(claimed: np.ndarray, cohort: np.ndarray) -> np.ndarray:
@@ -82,15 +78,17 @@ def normalised(claimed: np.ndarray, cohort: np.ndarray) -> np.ndarray:
 def _separations(
     means: Floats, variances: Floats, others: Floats, other_variances: Floats
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Multiplies the variances up, so that each pair needs one logarithm instead of 45."""
+    """Multiplies the variances up in runs, which saves nearly all the logarithms."""
     quadratic = np.zeros((len(means), others.shape[1]), np.float32)
-    determinants = np.ones(quadratic.shape, np.float64)
+    determinants = np.ones((-(-len(others) // _RUN), len(means), others.shape[1]), np.float32)
     for own in range(len(means)):
         for dimension in range(len(others)):
             mean, variance = means[own, dimension], variances[own, dimension]
-            for other in range(others.shape[1]):
-                pooled = (variance + other_variances[dimension, other]) * np.float32(0.5)
-                gap = mean - others[dimension, other]
-                quadratic[own, other] += gap * gap / pooled
-                determinants[own, other] *= pooled
+            sums, products = quadratic[own], determinants[dimension // _RUN, own]
+            other_means, spreads = others[dimension], other_variances[dimension]
+            for other in range(len(sums)):
+                pooled = (variance + spreads[other]) * np.float32(0.5)
+                gap = mean - other_means[other]
+                sums[other] += gap * gap / pooled
+                products[other] *= pooled
     return quadratic, determinants

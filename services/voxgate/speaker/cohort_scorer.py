@@ -12,7 +12,7 @@ from voxgate.models.bundle import Bundle
 from voxgate.models.gmm import Gmm, fit
 from voxgate.runtime.speech import Floats
 from voxgate.speaker.classic_settings import ClassicSettings
-from voxgate.speaker.cohort import Members, Pool, nearest
+from voxgate.speaker.cohort import Members, Pool
 from voxgate.speaker.cohort_cache import CohortCache
 
 PART = "gmm-pool"
@@ -32,7 +32,14 @@ class CohortScorer:
     def __init__(self, bundle: Bundle, settings: ClassicSettings) -> None:
         arrays = bundle.arrays(PART)
         self._pools = {band: Pool(Gmm.of(**group(arrays, band))) for band in BANDS}
-        self._male, self._settings = arrays["male"], settings
+        # Kept apart, so that a same-gender selection measures half as many distances.
+        self._genders = {male: np.flatnonzero(arrays["male"] == male) for male in (True, False)}
+        self._halves = {
+            (band, male): Pool(Gmm.of(**{name: array[rows] for name, array in group(arrays, band).items()}))
+            for band in BANDS
+            for male, rows in self._genders.items()
+        }
+        self._settings = settings
         url = settings.redis_url
         self._cache = url and CohortCache(
             url.get_secret_value(), settings.cohort_cache_seconds, bundle.digest(PART)
@@ -60,18 +67,22 @@ class CohortScorer:
         return np.vstack([own, self._pools[band].log_likelihoods(frames, claim.members)])
 
     def _select(self, band: Band, gmm: Gmm, data: bytes, male_log_odds: float) -> Members:
-        pool, size = self._pools[band], self._settings.cohort_size
+        size, eligible = self._settings.cohort_size, self._eligible(male_log_odds)
+        members = np.concatenate([self._genders[male] for male in eligible])
         if self._settings.cohort_selection == "random":
             # Seeded by the voiceprint, so that every worker draws the same cohort.
-            rng = np.random.default_rng(list(hashlib.sha256(data).digest()))
-            return rng.permutation(len(pool))[:size]
-        return nearest(pool.distances(gmm), self._eligible(male_log_odds), size)
+            return np.random.default_rng(list(hashlib.sha256(data).digest())).permutation(members)[:size]
+        distances = np.concatenate([self._halves[band, male].distances(gmm) for male in eligible])
+        return members[np.argsort(distances, kind="stable")[:size]]
 
-    def _eligible(self, male_log_odds: float) -> np.ndarray:
+    def _eligible(self, male_log_odds: float) -> list[bool]:
         if self._settings.cohort_selection == "same-gender" and abs(male_log_odds) >= _SURE_LOG_ODDS:
-            return np.asarray(self._male == (male_log_odds > 0))
-        return np.ones_like(self._male)
+            return [male_log_odds > 0]
+        return [True, False]
 
     def _inputs(self, data: bytes, male_log_odds: float) -> bytes:
-        choice = f"{self._settings.cohort_selection} {self._settings.cohort_size}"
-        return data + self._eligible(male_log_odds).tobytes() + choice.encode()
+        settings = self._settings
+        return (
+            data
+            + repr((settings.cohort_selection, settings.cohort_size, self._eligible(male_log_odds))).encode()
+        )

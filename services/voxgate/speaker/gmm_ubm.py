@@ -42,7 +42,7 @@ def load(ubm: Gmm, voiceprint: Arrays) -> Adapted:
 def residual(extractor: Extractor, statistics: Statistics, ivector: Floats, relevance: float) -> Floats:
     """(components, dimensions), of length one."""
     counts = statistics.counts[:, None]
-    explained = extractor.matrix.reshape(-1, extractor.rank) @ (ivector * _SUBSPACE_SHARE)
+    explained = extractor.shifts(ivector * _SUBSPACE_SHARE)
     rest = (statistics.offsets - counts * explained.reshape(len(counts), -1)) / np.sqrt(counts + relevance)
     direction: Floats = rest / np.linalg.norm(rest)
     return direction

@@ -5,8 +5,7 @@ extractors' scores on one scale, so that one calibration serves whichever the ge
 """
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 
@@ -34,55 +33,44 @@ class Normalised:
     strangers: np.ndarray
 
 
-@dataclass(frozen=True)
 class IvectorSpace:
     """One population's models in one band. The male and female spaces share their PLDA."""
 
-    extractor: Extractor
-    projection: Projection
-    plda: Plda
-    speakers: Floats
-    """(speakers, reduced): the mean projected i-vector of some training speakers."""
-    segments: Floats
-    """(segments, reduced): the projected i-vectors of some of their replies."""
-
-    @classmethod
-    def from_arrays(cls, arrays: Arrays) -> Self:
+    def __init__(self, arrays: Arrays) -> None:
+        """From what `store_space` gives."""
         projection, plda = (
             {name: array.astype(np.float64) for name, array in group(arrays, part).items()}
             for part in ("projection", "plda")
         )
-        matrix, speakers, segments = (restore(group(arrays, n)) for n in ("matrix", "speakers", "segments"))
-        return cls(Extractor(matrix), Projection(**projection), Plda(**plda), speakers, segments)
-
-    def to_arrays(self) -> Arrays:
-        plda = {name: getattr(self.plda, name) for name in ("mean", "speaker", "channel", "noise")}
-        return nest(
-            {
-                "matrix": quantise(self.extractor.matrix),
-                "projection": {name: a.astype(np.float32) for name, a in vars(self.projection).items()},
-                "plda": {name: array.astype(np.float32) for name, array in plda.items()},
-                "speakers": quantise(self.speakers),
-                "segments": quantise(self.segments),
-            }
-        )
+        self.extractor = Extractor(group(arrays, "matrix"))
+        self.projection, self._plda = Projection(**projection), Plda(**plda)
+        speakers, segments = (restore(group(arrays, n)).astype(np.float64) for n in ("speakers", "segments"))
+        self._stranger_models = self._plda.enrol(speakers, _MAX_RECORDINGS).astype(np.float32)
+        self._stranger_probes = self._plda.probe(segments).astype(np.float32)
 
     def enrol(self, ivectors: Floats) -> Normalised:
         """From the i-vectors (recordings, rank) of one person."""
         mean = self.projection(ivectors).mean(axis=0, keepdims=True)
-        model = self.plda.enrol(mean, min(len(ivectors), _MAX_RECORDINGS))[0]
-        return _against(model, self._stranger_probes)
+        return _against(self._plda.enrol(mean, min(len(ivectors), _MAX_RECORDINGS))[0], self._stranger_probes)
 
     def probe(self, ivector: Floats) -> Normalised:
-        return _against(self.plda.probe(self.projection(ivector[None]))[0], self._stranger_models)
+        return _against(self._plda.probe(self.projection(ivector[None]))[0], self._stranger_models)
 
-    @cached_property
-    def _stranger_models(self) -> Floats:
-        return self.plda.enrol(self.speakers.astype(np.float64), _MAX_RECORDINGS).astype(np.float32)
 
-    @cached_property
-    def _stranger_probes(self) -> Floats:
-        return self.plda.probe(self.segments.astype(np.float64)).astype(np.float32)
+def store_space(
+    matrix: Floats, projection: Projection, plda: Plda, speakers: Doubles, segments: Doubles
+) -> Arrays:
+    """The last two are the strangers: projected i-vectors of training speakers, and of their replies."""
+    factors = {name: getattr(plda, name) for name in ("mean", "speaker", "channel", "noise")}
+    return nest(
+        {
+            "matrix": quantise(matrix),
+            "projection": {name: array.astype(np.float32) for name, array in vars(projection).items()},
+            "plda": {name: array.astype(np.float32) for name, array in factors.items()},
+            "speakers": quantise(speakers),
+            "segments": quantise(segments),
+        }
+    )
 
 
 def score(model: Normalised, probe: Normalised) -> float:

@@ -10,7 +10,7 @@ from voxgate.models.gmm import Gmm, expand
 from voxgate.runtime.speech import FRAME_RATE, Floats, Span, Speech
 from voxgate.speaker import gmm_ubm
 from voxgate.speaker.cepstra import cohort_frames, ubm_frames
-from voxgate.speaker.ivector import Statistics, batch, collect
+from voxgate.speaker.ivector import Statistics, collect
 from voxgate.speaker.ivector_scorer import IvectorSpace, Normalised, Population
 
 # An enrolment is cut into recordings about as long as the replies that PLDA was trained on.
@@ -50,13 +50,17 @@ class Aligned:
     def whole(self) -> "Stretch":
         return self.within(Span(0, len(self.speech)))
 
-    def pieces(self) -> Statistics:
-        """A batch of equal parts."""
+    def piece_ivectors(self, population: Population) -> Floats:
+        """(pieces, rank): of equal parts of an enrolment."""
+        return np.stack([self.background.spaces[population].extractor.extract(each) for each in self._pieces])
+
+    @cached_property
+    def _pieces(self) -> list[Statistics]:
         count = max(1, round(len(self.frames) / _PIECE_FRAMES))
         parts = zip(
             np.array_split(self._posteriors, count, axis=1), np.array_split(self.frames, count), strict=True
         )
-        return batch([collect(self.background.ubm, *part) for part in parts])
+        return [collect(self.background.ubm, *part) for part in parts]
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Stretch:
     def ivector(self, population: Population = "everyone") -> Floats:
         if population not in self._ivectors:
             extractor = self.background.spaces[population].extractor
-            self._ivectors[population] = extractor.extract(batch([self.statistics]))[0]
+            self._ivectors[population] = extractor.extract(self.statistics)
         return self._ivectors[population]
 
     def plda_probe(self, population: Population) -> Normalised:

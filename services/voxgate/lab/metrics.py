@@ -1,6 +1,6 @@
 """Error rates of a detector that accepts a trial when its score reaches a threshold."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Doubles = NDArray[np.float64]
+Figure = Callable[["Trials"], float]
+
+_ROUNDS = 300
 
 
 class Rates(NamedTuple):
@@ -110,31 +113,52 @@ class Trials:
 
 
 def bootstrap(
-    figure: Callable[[Trials], float],
+    figure: Figure,
     scores: ArrayLike,
     targets: ArrayLike,
     speakers: Sequence[str],
     claimed: Sequence[str] | None = None,
-    rounds: int = 300,
 ) -> Estimate:
     """Resamples people, not trials, since one person's trials rise and fall together.
 
     `speakers` says who spoke in each trial. With `claimed`, an impostor's trial counts once for
     each pairing of its two people in the sample.
     """
+    return bootstrap_each({"": figure}, scores, targets, speakers, claimed)[""]
+
+
+def bootstrap_each(
+    figures: Mapping[str, Figure],
+    scores: ArrayLike,
+    targets: ArrayLike,
+    speakers: Sequence[str],
+    claimed: Sequence[str] | None = None,
+) -> dict[str, Estimate]:
+    """`bootstrap` for several figures, on the same samples."""
     trials = Trials.of(scores, targets)
     order = np.argsort(_ranked(scores), kind="stable")
     names, people = np.unique([speakers, speakers if claimed is None else claimed], return_inverse=True)
     spoke, claim = people.reshape(2, -1)[:, order]
     rng = np.random.default_rng(0)
-    figures = []
-    for _ in range(rounds):
+    rounds = []
+    for _ in range(_ROUNDS):
         drawn = np.bincount(rng.integers(len(names), size=len(names)), minlength=len(names))
-        weights = drawn[spoke] * np.where(spoke == claim, 1.0, drawn[claim])
-        figures.append(figure(Trials(trials.scores, trials.targets, weights)))
-    defined = [value for value in figures if not np.isnan(value)] or [np.nan]
-    low, high = np.quantile(defined, [0.025, 0.975], method="nearest")
-    return Estimate(figure(trials), float(low), float(high))
+        sample = Trials(
+            trials.scores, trials.targets, drawn[spoke] * np.where(spoke == claim, 1.0, drawn[claim])
+        )
+        rounds.append([figure(sample) for figure in figures.values()])
+    estimates = {}
+    for (name, figure), values in zip(figures.items(), np.transpose(rounds), strict=True):
+        defined = values[~np.isnan(values)].tolist() or [np.nan]
+        low, high = np.quantile(defined, [0.025, 0.975], method="nearest")
+        estimates[name] = Estimate(figure(trials), float(low), float(high))
+    return estimates
+
+
+def share_of(happened: Sequence[bool], speakers: Sequence[str]) -> Estimate:
+    """How often something happened, with its interval over speakers."""
+    everyone = np.ones(len(happened), bool)
+    return bootstrap(lambda t: t.rates_at(0.5).false_rejects, np.logical_not(happened), everyone, speakers)
 
 
 def _ranked(scores: ArrayLike) -> Doubles:

@@ -20,6 +20,7 @@ from voxgate.speaker.plda import Projection
 
 COSTS = (0.1, 1, 10, 100, 1000)
 GAMMAS = (0.01, 0.1, 1, 10, 100)
+SVM_SIZE = 50
 _FITTED, _SEARCHED = 6000, 1500
 _HELD_OUT_EVERY = 4
 _BATCH = 128

@@ -80,7 +80,8 @@ def _weighted_sum(weights: Floats, rows: np.ndarray) -> Floats:
     total = np.zeros(rows.shape[1], np.float32)
     spare = len(rows) % 4
     for row in range(spare):
-        total += weights[row] * rows[row].astype(np.float32)
+        for column in range(len(total)):
+            total[column] += weights[row] * rows[row, column]
     for row in range(spare, len(rows), 4):
         a, b, c, d = weights[row], weights[row + 1], weights[row + 2], weights[row + 3]
         for column in range(len(total)):
@@ -95,10 +96,11 @@ def _weighted_sum(weights: Floats, rows: np.ndarray) -> Floats:
 
 @numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
 def _dots(rows: np.ndarray, vector: Floats) -> Floats:
-    dots = np.empty(len(rows), np.float32)
+    dots = np.zeros(len(rows), np.float32)
     spare = len(rows) % 4
     for row in range(spare):
-        dots[row] = (rows[row].astype(np.float32) * vector).sum()
+        for column in range(len(vector)):
+            dots[row] += rows[row, column] * vector[column]
     for row in range(spare, len(rows), 4):
         a = b = c = d = np.float32(0)
         for column in range(len(vector)):

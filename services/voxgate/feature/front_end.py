@@ -1,12 +1,14 @@
 """Cuts samples into frames and computes the features that the models in use need."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from voxgate.feature import spectra
+from voxgate.models.engines import Models
 from voxgate.runtime.speech import CEPSTRA_RATE, FRAME_RATE, SAMPLE_RATE, Floats, Speech
 
 HOP = SAMPLE_RATE // FRAME_RATE
@@ -23,6 +25,10 @@ class FrontEnd:
 
     mel: bool = True
     cepstra: bool = False
+
+    @classmethod
+    def needed_by(cls, models: Models) -> Self:
+        return cls(mel="whisper" in models.engines, cepstra=models.bundle.document("manifest")["cepstra"])
 
     def describe(self, samples: Floats, voiced: NDArray[np.bool_], recording: int) -> Speech:
         """`samples` is whole blocks with CONTEXT on each side, and `voiced` has one value a frame."""

@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from voxgate.runtime.limits import MIN_SPEECH_SECONDS
 from voxgate.runtime.speech import FRAME_RATE, Floats, Problem, Quality, Speech
 
-MIN_SPEECH_SECONDS = 0.6
 MIN_SNR_DB = 3.0
 MAX_CLIPPED_SHARE = 0.1
 # Less than this is a click or a cough that the voice detector took for speech.

@@ -21,12 +21,14 @@ def kaldi_fbank(frames: Floats) -> Floats:
     """(time, 400) -> (time, 80), as Kaldi's compute-fbank-feats gives without dither."""
     shaped = _preemphasise(frames - frames.mean(axis=1, keepdims=True)) * _POVEY
     energies = _power(shaped, 512) @ _htk_filters(80, 512)
-    return np.log(np.maximum(energies, np.finfo(np.float32).eps))
+    logs: Floats = np.log(np.maximum(energies, np.finfo(np.float32).eps))
+    return logs
 
 
 def whisper_mel(frames: Floats) -> Floats:
     """(time, 400) -> (time, 80). The floor is far below Whisper's, so that gain can be undone later."""
-    return np.log10(np.maximum(_power(frames * _HANN, 400) @ _slaney_filters(), np.float32(1e-16)))
+    logs: Floats = np.log10(np.maximum(_power(frames * _HANN, 400) @ _slaney_filters(), np.float32(1e-16)))
+    return logs
 
 
 def mfcc(frames: Floats, coefficients: int, filters: int) -> Floats:
@@ -43,7 +45,8 @@ def mfcc(frames: Floats, coefficients: int, filters: int) -> Floats:
 
 def _difference(rows: Floats) -> Floats:
     """The regression slope over five rows: (time + 4, n) -> (time, n)."""
-    return (rows[3:-1] - rows[1:-3] + np.float32(2) * (rows[4:] - rows[:-4])) / np.float32(10)
+    slopes: Floats = (rows[3:-1] - rows[1:-3] + 2 * (rows[4:] - rows[:-4])) / 10
+    return slopes
 
 
 def _preemphasise(frames: Floats) -> Floats:

@@ -12,7 +12,6 @@ import numpy as np
 import soxr
 from rich.progress import track
 
-from voxgate.feature.decoding import read_file
 from voxgate.feature.front_end import FrontEnd
 from voxgate.feature.listener import hear
 from voxgate.lab import augment
@@ -53,10 +52,10 @@ def prepare(
     def examples_of(utterance: Utterance) -> list[Example]:
         # Keyed by content, so that moving a corpus changes no random draw and editing it is noticed.
         content = hashlib.sha256(utterance.path.read_bytes()).hexdigest()[:24]
-        stem = f"{content}-{seed}-{int(front_end.cepstra)}"
+        stem = f"{content}{utterance.segment or ''}-{seed}-{int(front_end.cepstra)}"
         examples = [Example(utterance, name, folder / f"{stem}-{name}.npz") for name in conditions]
         if missing := [example for example in examples if not example.file.exists()]:
-            samples, rate = read_file(utterance.path)
+            samples, rate = utterance.audio()
             samples = soxr.resample(samples, rate, SAMPLE_RATE)
             for example in missing:
                 rng = np.random.default_rng([seed, int(content, 16), CONDITIONS.index(example.condition)])

@@ -46,6 +46,48 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     """RESOURCE_EXHAUSTED. The service is at capacity. Retry with backoff."""
     ERROR_REASON_INTERNAL: _ErrorReason.ValueType  # 11
     """INTERNAL. A fault in Voxgate."""
+    ERROR_REASON_API_KEY_INVALID: _ErrorReason.ValueType  # 12
+    """UNAUTHENTICATED. The API key is missing, unknown, revoked or expired."""
+    ERROR_REASON_SCOPE_MISSING: _ErrorReason.ValueType  # 13
+    """PERMISSION_DENIED. The key lacks the scope named in the metadata as `scope`."""
+    ERROR_REASON_RATE_LIMITED: _ErrorReason.ValueType  # 14
+    """RESOURCE_EXHAUSTED. The key has passed its rate limit."""
+    ERROR_REASON_REQUEST_ID_REUSED: _ErrorReason.ValueType  # 15
+    """ALREADY_EXISTS. The request id belongs to another request, or to a verification already made."""
+    ERROR_REASON_STREAM_TIMEOUT: _ErrorReason.ValueType  # 16
+    """DEADLINE_EXCEEDED. The stream sent nothing for too long, or stayed open past its limit."""
+    ERROR_REASON_USER_NOT_FOUND: _ErrorReason.ValueType  # 17
+    """NOT_FOUND. The tenant has no such user."""
+    ERROR_REASON_USER_OPTED_OUT: _ErrorReason.ValueType  # 18
+    """FAILED_PRECONDITION. The user has opted out of voice authentication."""
+    ERROR_REASON_USER_LOCKED: _ErrorReason.ValueType  # 19
+    """FAILED_PRECONDITION. Too many failed or unusable attempts. The metadata has `locked_until`."""
+    ERROR_REASON_ATTEMPT_IN_PROGRESS: _ErrorReason.ValueType  # 20
+    """RESOURCE_EXHAUSTED. Every attempt that the user has left is under way. Retry when they end."""
+    ERROR_REASON_CONSENT_REQUIRED: _ErrorReason.ValueType  # 21
+    """FAILED_PRECONDITION. Enrolment needs the person's consent."""
+    ERROR_REASON_REPLACE_REQUIRED: _ErrorReason.ValueType  # 22
+    """ALREADY_EXISTS. The user has this voiceprint, question or TOTP secret, and `replace` is not set."""
+    ERROR_REASON_REENROLLMENT_REQUIRED: _ErrorReason.ValueType  # 23
+    """FAILED_PRECONDITION. The models have changed and the voiceprints cannot be rebuilt."""
+    ERROR_REASON_QUESTIONS_REQUIRED: _ErrorReason.ValueType  # 24
+    """FAILED_PRECONDITION. The user has fewer questions than the level asks."""
+    ERROR_REASON_TOTP_NOT_PROVISIONED: _ErrorReason.ValueType  # 25
+    """FAILED_PRECONDITION. A TOTP code is demanded and the user has no secret."""
+    ERROR_REASON_LEVEL_NOT_ALLOWED: _ErrorReason.ValueType  # 26
+    """FAILED_PRECONDITION. The level is below the tenant's minimum."""
+    ERROR_REASON_CHALLENGE_NOT_FOUND: _ErrorReason.ValueType  # 27
+    """NOT_FOUND. The tenant has no such challenge, or the user's credentials have changed since."""
+    ERROR_REASON_CHALLENGE_USED: _ErrorReason.ValueType  # 28
+    """FAILED_PRECONDITION. The challenge has been answered before."""
+    ERROR_REASON_CHALLENGE_EXPIRED: _ErrorReason.ValueType  # 29
+    """FAILED_PRECONDITION. The challenge is past its expiry."""
+    ERROR_REASON_NOT_FOUND: _ErrorReason.ValueType  # 30
+    """NOT_FOUND. There is no such question, decision, key or tenant."""
+    ERROR_REASON_TENANT_EXISTS: _ErrorReason.ValueType  # 31
+    """ALREADY_EXISTS. There is a tenant of that name."""
+    ERROR_REASON_UNSAFE_CHANGE: _ErrorReason.ValueType  # 32
+    """FAILED_PRECONDITION. The change would lock users or the operator out. The message says how."""
 
 class ErrorReason(_ErrorReason, metaclass=_ErrorReasonEnumTypeWrapper):
     """Why a call failed. The status carries a google.rpc.ErrorInfo whose domain is "voxgate" and
@@ -76,4 +118,46 @@ ERROR_REASON_OVERLOADED: ErrorReason.ValueType  # 10
 """RESOURCE_EXHAUSTED. The service is at capacity. Retry with backoff."""
 ERROR_REASON_INTERNAL: ErrorReason.ValueType  # 11
 """INTERNAL. A fault in Voxgate."""
+ERROR_REASON_API_KEY_INVALID: ErrorReason.ValueType  # 12
+"""UNAUTHENTICATED. The API key is missing, unknown, revoked or expired."""
+ERROR_REASON_SCOPE_MISSING: ErrorReason.ValueType  # 13
+"""PERMISSION_DENIED. The key lacks the scope named in the metadata as `scope`."""
+ERROR_REASON_RATE_LIMITED: ErrorReason.ValueType  # 14
+"""RESOURCE_EXHAUSTED. The key has passed its rate limit."""
+ERROR_REASON_REQUEST_ID_REUSED: ErrorReason.ValueType  # 15
+"""ALREADY_EXISTS. The request id belongs to another request, or to a verification already made."""
+ERROR_REASON_STREAM_TIMEOUT: ErrorReason.ValueType  # 16
+"""DEADLINE_EXCEEDED. The stream sent nothing for too long, or stayed open past its limit."""
+ERROR_REASON_USER_NOT_FOUND: ErrorReason.ValueType  # 17
+"""NOT_FOUND. The tenant has no such user."""
+ERROR_REASON_USER_OPTED_OUT: ErrorReason.ValueType  # 18
+"""FAILED_PRECONDITION. The user has opted out of voice authentication."""
+ERROR_REASON_USER_LOCKED: ErrorReason.ValueType  # 19
+"""FAILED_PRECONDITION. Too many failed or unusable attempts. The metadata has `locked_until`."""
+ERROR_REASON_ATTEMPT_IN_PROGRESS: ErrorReason.ValueType  # 20
+"""RESOURCE_EXHAUSTED. Every attempt that the user has left is under way. Retry when they end."""
+ERROR_REASON_CONSENT_REQUIRED: ErrorReason.ValueType  # 21
+"""FAILED_PRECONDITION. Enrolment needs the person's consent."""
+ERROR_REASON_REPLACE_REQUIRED: ErrorReason.ValueType  # 22
+"""ALREADY_EXISTS. The user has this voiceprint, question or TOTP secret, and `replace` is not set."""
+ERROR_REASON_REENROLLMENT_REQUIRED: ErrorReason.ValueType  # 23
+"""FAILED_PRECONDITION. The models have changed and the voiceprints cannot be rebuilt."""
+ERROR_REASON_QUESTIONS_REQUIRED: ErrorReason.ValueType  # 24
+"""FAILED_PRECONDITION. The user has fewer questions than the level asks."""
+ERROR_REASON_TOTP_NOT_PROVISIONED: ErrorReason.ValueType  # 25
+"""FAILED_PRECONDITION. A TOTP code is demanded and the user has no secret."""
+ERROR_REASON_LEVEL_NOT_ALLOWED: ErrorReason.ValueType  # 26
+"""FAILED_PRECONDITION. The level is below the tenant's minimum."""
+ERROR_REASON_CHALLENGE_NOT_FOUND: ErrorReason.ValueType  # 27
+"""NOT_FOUND. The tenant has no such challenge, or the user's credentials have changed since."""
+ERROR_REASON_CHALLENGE_USED: ErrorReason.ValueType  # 28
+"""FAILED_PRECONDITION. The challenge has been answered before."""
+ERROR_REASON_CHALLENGE_EXPIRED: ErrorReason.ValueType  # 29
+"""FAILED_PRECONDITION. The challenge is past its expiry."""
+ERROR_REASON_NOT_FOUND: ErrorReason.ValueType  # 30
+"""NOT_FOUND. There is no such question, decision, key or tenant."""
+ERROR_REASON_TENANT_EXISTS: ErrorReason.ValueType  # 31
+"""ALREADY_EXISTS. There is a tenant of that name."""
+ERROR_REASON_UNSAFE_CHANGE: ErrorReason.ValueType  # 32
+"""FAILED_PRECONDITION. The change would lock users or the operator out. The message says how."""
 Global___ErrorReason: _TypeAlias = ErrorReason  # noqa: Y015

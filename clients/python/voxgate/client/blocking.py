@@ -1,0 +1,123 @@
+"""The blocking client."""
+
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from functools import wraps
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, Self
+
+import grpc
+
+from voxgate.client import calls, streams
+from voxgate.client.calls import Call, Result, method_for
+from voxgate.client.connection import Connection
+from voxgate.client.errors import ApiError
+from voxgate.client.streams import Conversation
+
+Arguments = ParamSpec("Arguments")
+
+
+def _unary(describe: Callable[Arguments, Call[Result]]) -> Callable[Concatenate["Client", Arguments], Result]:
+    @wraps(describe, assigned=("__name__", "__doc__"))
+    def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        call = describe(*args, **kwargs)
+        invoke = self.channel.unary_unary(*method_for(call.request))
+        try:
+            return call.read(invoke(call.request, timeout=self.timeout, metadata=self.metadata))
+        except grpc.RpcError as failure:
+            raise ApiError.of(failure) from None
+
+    return method
+
+
+def _streaming(
+    describe: Callable[Arguments, Conversation[Result]],
+) -> Callable[Concatenate["Client", Arguments], Result]:
+    @wraps(describe, assigned=("__name__", "__doc__"))
+    def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        conversation, answered = describe(*args, **kwargs), threading.Event()
+        invoke = self.channel.stream_stream(*method_for(conversation.opening))
+        responses = invoke(_requests(conversation, answered), metadata=self.metadata)
+        try:
+            for response in responses:
+                answered.set()
+                if (result := conversation.hear(response)) is not None:
+                    return result
+            raise conversation.error(None)
+        except grpc.RpcError as failure:
+            raise conversation.error(failure) from None
+        finally:
+            conversation.turns = ()
+            answered.set()
+            responses.cancel()
+
+    return method
+
+
+def _requests(conversation: Conversation[Any], answered: threading.Event) -> Iterator[Any]:
+    yield conversation.opening
+    # No microphone is opened for a call that is refused.
+    answered.wait()
+    try:
+        for turn, chunks in enumerate(conversation.turns):
+            if turn:
+                yield conversation.next_turn()
+            if not isinstance(chunks, Iterable) or isinstance(chunks, bytes):
+                raise TypeError("A stream's audio is an iterable of bytes objects.")
+            for chunk in chunks:
+                yield conversation.audio(chunk)
+                if conversation.wanted_turn > turn:
+                    break
+    except Exception as error:
+        conversation.failure = error
+        raise
+
+
+class Client:
+    """One connection, to share between threads. A failed call raises ApiError.
+
+    The defaults come from VOXGATE_ADDRESS, VOXGATE_API_KEY, VOXGATE_TLS_CA and VOXGATE_ALLOW_INSECURE.
+    It uses TLS unless the address is loopback. `timeout` is in seconds, for each unary call.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        api_key: str | None = None,
+        *,
+        ca: str | Path | None = None,
+        insecure: bool | None = None,
+        timeout: float | None = 30,
+    ) -> None:
+        connection = Connection.of(address, api_key, ca, insecure)
+        self.channel: grpc.Channel = connection.open(grpc)
+        self.metadata, self.timeout = connection.metadata, timeout
+
+    enroll = _unary(calls.enroll)
+    challenge = _unary(calls.challenge)
+    authenticate = _unary(calls.authenticate)
+    verify = _unary(calls.verify)
+    decision = _unary(calls.decision)
+    signing_keys = _unary(calls.signing_keys)
+    user = _unary(calls.user)
+    users = _unary(calls.users)
+    set_question = _unary(calls.set_question)
+    delete_question = _unary(calls.delete_question)
+    provision_totp = _unary(calls.provision_totp)
+    unlock = _unary(calls.unlock)
+    opt_out = _unary(calls.opt_out)
+    export = _unary(calls.export)
+    delete = _unary(calls.delete)
+    call = _unary(calls.call)
+    enroll_stream = _streaming(streams.enroll_stream)
+    authenticate_stream = _streaming(streams.authenticate_stream)
+    verify_stream = _streaming(streams.verify_stream)
+
+    def close(self) -> None:
+        self.channel.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-from platformdirs import user_cache_path
 from pydantic import BeforeValidator, Field
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from voxgate.runtime.folders import MODELS_DIR
 
 Engine = Literal["campplus", "whisper"]
 
@@ -30,12 +31,35 @@ class Settings(BaseSettings):
     )
 
 
+class ServerSettings(Settings):
+    address: str | None = None
+    """host:port to listen on. The default is 127.0.0.1, port 50051, or 50052 to 50056 for a lone worker."""
+    tls_cert: Path | None = None
+    """PEM certificate chain that the gateway shows to callers."""
+    tls_key: Path | None = None
+    """Its private key."""
+    mesh_cert: Path | None = None
+    """PEM certificate for mutual TLS between the services."""
+    mesh_key: Path | None = None
+    """Its private key."""
+    mesh_ca: Path | None = None
+    """The authority that signs the services' certificates, and no others."""
+    allow_insecure: bool = False
+    """Listen, and call workers, beyond loopback without TLS."""
+    max_calls: int = Field(1000, ge=1)
+    """Calls that one process holds open at once. More are refused with OVERLOADED."""
+    drain_seconds: float = Field(25, ge=0)
+    """How long calls under way get to finish after SIGTERM."""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    """`info` writes one line for each call to the gateway; `debug` adds the workers' calls."""
+
+
 class ModelSettings(Settings):
     profile: Literal["full", "builtin"] = "full"
     """`full` adds CAM++ and Whisper to the built-in systems. `builtin` downloads nothing."""
     without: Annotated[frozenset[Engine], NoDecode, CommaSeparated] = frozenset()
     """Engines to leave out of the `full` profile: `campplus`, `whisper`."""
-    models_dir: Path = Field(default_factory=lambda: user_cache_path("voxgate"))
+    models_dir: Path = MODELS_DIR
     """Where downloaded and converted models are kept."""
     bundle: Path | None = None
     """A folder from `voxgate train` or `voxgate calibrate`, in place of the built-in bundle."""

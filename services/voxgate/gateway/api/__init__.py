@@ -1,0 +1,1 @@
+"""The public servicers, which turn messages into calls on the rest of the gateway."""

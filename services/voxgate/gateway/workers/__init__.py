@@ -1,0 +1,1 @@
+"""How the gateway reaches the five workers."""

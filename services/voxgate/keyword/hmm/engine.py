@@ -1,0 +1,144 @@
+"""Keyword verification: was this text said, how surely, and when?
+
+    hmm = HmmEngine(bundle)
+    acoustics = hmm.listen(speech, "en")
+    hmm.match(acoustics, spoken("42 Elm St", "en"), asides=[("um",)]).measures
+
+Spans count the frames of the speech from the start of the acoustics that were passed in.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from voxgate.keyword.hmm import digits
+from voxgate.keyword.hmm.acoustics import AcousticModel, Acoustics
+from voxgate.keyword.hmm.features import FRAMES_PER_STEP
+from voxgate.keyword.hmm.grammar import FILLER, Grammar, Vocabulary, Ways, ranked
+from voxgate.keyword.hmm.graph import START
+from voxgate.keyword.hmm.lexicon import LANGUAGES, Lexicon, Pronunciation
+from voxgate.keyword.hmm.match import FLOOR, Match, read_match
+from voxgate.keyword.hmm.viterbi import Search
+from voxgate.keyword.text import Phrase, Words
+from voxgate.models.bundle import Bundle
+from voxgate.runtime.speech import Floats, Span, Speech
+
+_WRONG_DIGIT_WEIGHT = -6.0
+# A breath or a drawl passes for one more digit more easily than one digit passes for another.
+_HANDICAPS = {"wrong": 0.0, "missing": 0.0, "added": 4.0}
+_COMPLETE_LEAD = 2.0
+_COMPLETE_MISTAKES = 1
+_LEAD_IN_FRAMES = 12
+
+
+@dataclass(frozen=True)
+class CodeLocation:
+    span: Span
+    """From just before the first digit to the end of the reply."""
+    complete: bool
+    """The last digit is in, so there is nothing to wait for."""
+
+
+class HmmEngine:
+    """Holds no state of a reply, so threads may share it."""
+
+    def __init__(self, bundle: Bundle) -> None:
+        self._lexicon = Lexicon(bundle)
+        self._model = AcousticModel(bundle, self._lexicon)
+        self.languages = self._model.languages
+        """Those that it was trained on. Nothing in another language ever matches."""
+        self._digit_names = {name: self._ways(name) for (name,) in digits.names_of("zh")} | {
+            name: digits.english_ways(name, self._ways(name), self._lexicon.units)
+            for (name,) in digits.names_of("en")
+        }
+        self._words, self._digits = (
+            {
+                name: Vocabulary(ways_of, self._lexicon.units_of(name)[0], self._model.filler)
+                for name in LANGUAGES
+            }
+            for ways_of in (self._ways, self._digit_ways)
+        )
+        # Loads the compiled search and the network's kernels, which the first reply would wait for.
+        for language in self.languages:
+            self.locate_code(self.weigh(self._model.warm_up(), language), "0")
+
+    def pronounce(self, word: str) -> list[Pronunciation]:
+        """The ways to say a word, commonest first. Empty if the engine could never recognise it."""
+        tied, trained = self._model.tied, [self._lexicon.units_of(name) for name in self.languages]
+        return [
+            tuple(tied[unit] for unit in way)
+            for way in self._lexicon.pronounce(word)
+            if any(way[0] in units for units in trained)
+        ]
+
+    def listen(self, speech: Speech, language: str) -> Acoustics:
+        return self.weigh(self.score(speech), language)
+
+    def score(self, speech: Speech) -> Floats:
+        """The first half of `listen`: (steps, units, 3), which may be averaged with another network's."""
+        return self._model.score(speech)
+
+    def weigh(self, scores: Floats, language: str) -> Acoustics:
+        return self._model.weigh(scores, language)
+
+    def match(self, acoustics: Acoustics, phrase: Phrase, asides: Sequence[Words] = ()) -> Match:
+        """Finds `phrase` anywhere in the reply. `asides` may be said before and after it."""
+        grammar = Grammar(self._words[acoustics.language])
+        node = grammar.pause()
+        grammar.jump(START, node)
+        grammar.surround(node, asides)
+        for slot, ways in enumerate(phrase):
+            source, node = node, grammar.pause()
+            for choice, words in enumerate(ways):
+                grammar.say(source, node, words, slot, choice)
+        grammar.surround(node, asides)
+        return read_match(self._search(grammar, acoustics).path(node), grammar.places, acoustics)
+
+    def judge_code(self, acoustics: Acoustics, code: str, asides: Sequence[Words] = ()) -> Match:
+        """Reads the whole reply as these digits. Two swapped digits count as one wrong.
+
+        Adds to the measures the margins over the best reading with one digit `wrong`, `missing` or
+        `added`, and the least of the three as `rival`.
+        """
+        grammar = Grammar(self._digits[acoustics.language])
+        right = digits.add_digits(grammar, code, acoustics.language)
+        grammar.jump(START, right[0])
+        ends = digits.add_mistakes(grammar, right, code, acoustics.language)
+        for node in (right[0], right[-1], *ends.values()):
+            grammar.surround(node, asides)
+        search = self._search(grammar, acoustics)
+        match = read_match(search.path(right[-1]), grammar.places, acoustics)
+        margins = dict.fromkeys(ends, FLOOR)
+        if match.words:
+            for name, end in ends.items():
+                margin = search.score(right[-1]) - search.score(end) + _HANDICAPS[name]
+                margins[name] = min(max(margin, FLOOR), -FLOOR)
+        return replace(match, measures=match.measures | margins | {"rival": min(margins.values())})
+
+    def locate_code(self, acoustics: Acoustics, code: str) -> CodeLocation:
+        """Finds the code at the end of a reply, whether or not it was said rightly."""
+        grammar = Grammar(self._digits[acoustics.language])
+        nodes = digits.add_digits(grammar, code, acoustics.language)
+        # Whatever comes first is cheap, and whatever follows is dear, which holds the code to the end.
+        grammar.jump(START, nodes[0])
+        grammar.chain(nodes[0], nodes[0], [self._model.free_filler], 0, FILLER)
+        grammar.allow(nodes[0], digits.names_of(acoustics.language), _WRONG_DIGIT_WEIGHT)
+        grammar.surround(nodes[-1], ())
+        for place, node in enumerate(nodes[:-1]):
+            other = digits.add_other_digit(grammar, node, code, place, acoustics.language)
+            grammar.jump(other, nodes[place + 1], _WRONG_DIGIT_WEIGHT)
+        search = self._search(grammar, acoustics)
+        match = read_match(search.path(nodes[-1]), grammar.places, acoustics)
+        span = Span(max(match.span.start - _LEAD_IN_FRAMES, 0), len(acoustics.speaking) * FRAMES_PER_STEP)
+        # The other nodes stand for a code of which only the first digits, or none, have been said so far.
+        lead = search.score(nodes[-1]) - max(map(search.score, nodes[:-1]), default=0)
+        mistakes = sum(word.choice == digits.OTHER_DIGIT for word in match.words)
+        return CodeLocation(span, lead > _COMPLETE_LEAD and mistakes <= _COMPLETE_MISTAKES)
+
+    def _ways(self, word: str) -> Ways:
+        return ranked(self.pronounce(word))
+
+    def _digit_ways(self, word: str) -> Ways:
+        return self._digit_names.get(word) or self._ways(word)
+
+    def _search(self, grammar: Grammar, acoustics: Acoustics) -> Search:
+        return Search(grammar.build(), acoustics.emissions, self._model.transitions)

@@ -7,7 +7,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from voxgate.feature.activity import WINDOW, VoiceActivity
+from voxgate.feature.activity import WINDOW, Label, VoiceActivity
 from voxgate.feature.conditioning import Conditioner
 from voxgate.feature.front_end import BLOCK, CONTEXT, FRAMES_PER_BLOCK, FrontEnd
 from voxgate.feature.quality import QualityMeter
@@ -58,8 +58,7 @@ class Listener:
         self._conditioner, self._activity = Conditioner(rate), VoiceActivity()
         self._samples, self._clipped = _Tape(np.float32), _Tape(np.bool_)
         self._samples.append(np.zeros(CONTEXT, np.float32))
-        self._windows: list[bool] = []
-        self._voiced: list[bool] = []
+        self._labels: list[Label] = []
         self._last_voiced: int | None = None
         self._kept: list[int] = []
         self._kept_until = 0
@@ -75,7 +74,7 @@ class Listener:
         if last:
             conditioned = np.pad(conditioned, (0, CONTEXT + BLOCK))
         self._samples.append(conditioned)
-        self._windows += self._activity.feed(conditioned).tolist()
+        self._activity.feed(conditioned)
         # A block is labelled once its context is here, which is longer than a window.
         blocks = -(-available // BLOCK) if last else (available - CONTEXT) // BLOCK
         heard = [self._report(boundary) for boundary in self._advance(blocks)]
@@ -86,9 +85,9 @@ class Listener:
 
     def _advance(self, blocks: int) -> Iterator[Boundary]:
         listening = self._listening
-        for block in range(len(self._voiced), blocks):
-            self._voiced.append(self._windows[(block * BLOCK + BLOCK // 2) // WINDOW])
-            if self._voiced[-1]:
+        for block in range(len(self._labels), blocks):
+            self._labels.append(self._activity.labels[(block * BLOCK + BLOCK // 2) // WINDOW])
+            if self._labels[-1]:
                 self._last_voiced = block
             silence = None if self._last_voiced is None else block - self._last_voiced
             if silence is not None and silence <= _MARGIN:
@@ -106,19 +105,19 @@ class Listener:
     def _report(self, boundary: Boundary) -> Heard:
         front_end = self._listening.front_end
         kept, self._kept = np.array(self._kept, int), []
-        pieces, copies, clipped, total = [], [], 0, 0
+        pieces, copies = [], []
         for run in np.split(kept, np.flatnonzero(np.diff(kept) > 1) + 1) if len(kept) else []:
             start, end = int(run[0]), int(run[-1]) + 1
             samples = self._samples.read(start * BLOCK, end * BLOCK + 2 * CONTEXT)
-            voiced = np.repeat(self._voiced[start:end], FRAMES_PER_BLOCK)
+            labels = np.repeat(self._labels[start:end], FRAMES_PER_BLOCK)
+            voiced = labels != Label.SILENCE
             pieces.append(front_end.describe(samples, voiced, self._recording))
             if self._listening.telephone_copy:
                 copies.append(front_end.describe(through_telephone(samples), voiced, self._recording))
-            flags = self._clipped.read(*(edge * BLOCK * self._rate // SAMPLE_RATE for edge in (start, end)))
-            clipped, total = clipped + int(np.count_nonzero(flags)), total + len(flags)
+            clipped = self._clipped.read(*(edge * BLOCK * self._rate // SAMPLE_RATE for edge in (start, end)))
+            self._meter.add(pieces[-1], labels == Label.CLEAR_SPEECH, clipped)
         speech = Speech.join(pieces or [front_end.nothing()])
         telephone = Speech.join(copies or [speech]) if self._listening.telephone_copy else None
-        self._meter.add(speech, clipped, total)
         return Heard(speech, telephone, self._meter.read(), boundary)
 
 

@@ -11,7 +11,7 @@ from voxgate.lab.campplus_ranges import measure_ranges
 from voxgate.lab.corpus import read_utterances
 from voxgate.models.convert.campplus import RANGES
 from voxgate.models.convert.campplus_network import CamPlusPlus
-from voxgate.speaker.campplus import Embedder, has_byte_products
+from voxgate.speaker.campplus import Embedder, has_byte_products, network_input
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def served(full):
 @pytest.mark.parametrize("frames", [20, 35, 50, 51, 100, 199, 200, 201, 203, 300, 401, 1000, 3000])
 def test_the_served_network_matches_torch(original, served, fbank, frames):
     assert len(fbank) >= frames
-    expected = original.embed(torch.from_numpy(fbank[:frames])).numpy()
+    expected = original.embed(torch.from_numpy(network_input(fbank[:frames]))).numpy()
     cosine = served.embed(fbank[:frames]) @ expected / np.linalg.norm(expected)
     # Rounding errors average out over time.
     assert cosine > (0.99 if frames >= 100 else 0.97 if frames >= 50 else 0.9)

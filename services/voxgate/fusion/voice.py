@@ -1,13 +1,13 @@
 """Turns the scorers' measures of a voice into a likelihood ratio, and a false-accept rate into a threshold.
 
-The ratio is a logistic regression whose weights and offset depend on the conditions of the reply.
-The threshold depends on them too: an impostor chooses the conditions, so the rate must hold in each.
+The ratio is a logistic regression whose weights and offset depend on the conditions of the trial,
+which is what lets one threshold serve them all.
 """
 
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,29 +30,42 @@ DEFAULT_RATE = 0.001
 REFUSED = Evidence(-20.0, 0.0)
 """For a voice that could not be measured, or that the gender strategy rules out."""
 
-# The first of the conditions also change how much each measure counts.
-_WEIGHING_CONDITIONS = 4
 # The code is shorter than the reply, and whoever splices it must already hold the owner's answer.
 _CODE_RATE_FACTOR, _CODE_RATE_CAP = 10, 0.02
 
 
-def conditions_of(measures: Measures, quality: Quality) -> list[float]:
-    """1, then what makes a trial hard. Each is held to the range that calibration covers."""
-    enrolled_narrow = measures["enrolled-narrowband"] > 0
-    return [
-        1.0,
-        float(np.clip(measures["seconds"], 0.6, 8)) ** -0.5 - 0.6,
-        float(np.clip((30 - quality.snr_db) / 25, 0, 1)),
-        float(quality.narrowband or enrolled_narrow),
-        float(quality.narrowband and enrolled_narrow),
-        float(np.clip(measures["enrolled-seconds"], 8, 40) / 8) ** -0.5 - 0.6,
-    ]
+class Conditions(NamedTuple):
+    """What makes a trial hard. Each is held to the range that calibration covers."""
+
+    noise: float
+    """0 from 30 dB of SNR up, and 1 at 5 dB."""
+    narrowband: float
+    """1 when either side came by telephone."""
+    both_narrowband: float
+    short_reply: float
+    short_enrollment: float
+
+    @classmethod
+    def of(cls, measures: Measures, quality: Quality) -> Self:
+        enrolled_narrow = measures["enrolled-narrowband"] > 0
+        return cls(
+            _clip((30 - quality.snr_db) / 25, 0, 1),
+            float(quality.narrowband or enrolled_narrow),
+            float(quality.narrowband and enrolled_narrow),
+            1 / math.sqrt(_clip(measures["seconds"], 0.6, 8)),
+            1 / math.sqrt(_clip(measures["enrolled-seconds"], 8, 40) / 8),
+        )
 
 
 def terms_of(scores: Doubles, conditions: Doubles) -> Doubles:
-    """(trials, measures) and (trials, conditions) -> (trials, terms of the regression)."""
-    products = conditions[:, :_WEIGHING_CONDITIONS, None] * scores[:, None, :]
-    return np.hstack([conditions, products.reshape(len(scores), -1)])
+    """(trials, measures) and (trials, conditions) -> the terms of the regression.
+
+    First come 1 and the conditions. Then each measure comes three times, shared out between a good
+    microphone, a telephone and noise.
+    """
+    noise, narrowband = conditions[:, :1], conditions[:, 1:2]
+    shares = (1 - noise) * (1 - narrowband), (1 - noise) * narrowband, noise
+    return np.hstack([np.ones_like(noise), conditions, *(share * scores for share in shares)])
 
 
 def system_name(scorers: Iterable[str], strategy: Strategy) -> str:
@@ -66,20 +79,15 @@ class VoiceCalibration:
 
     measures: tuple[str, ...]
     weights: Doubles
-    impostor_mean: Doubles
-    """Weighs the conditions to give the mean ratio of impostors."""
-    impostor_log_spread: Doubles
-    """The same, for the logarithm of their standard deviation."""
-    deviations: Doubles
-    """For each of RATES, how many standard deviations above that mean the threshold lies."""
+    thresholds: Doubles
+    """One for each of RATES."""
 
-    def ratios(self, scores: Doubles, conditions: Doubles) -> Doubles:
-        return terms_of(scores, conditions) @ self.weights
+    def ratio(self, measures: Measures, conditions: Conditions) -> float:
+        scores = [measures[name] for name in self.measures]
+        return float(terms_of(np.array([scores]), np.array([conditions]))[0] @ self.weights)
 
-    def thresholds(self, conditions: Doubles, rate: float) -> Doubles:
-        deviations = np.interp(math.log(rate), np.log(RATES), self.deviations)
-        spread: Doubles = np.exp(conditions @ self.impostor_log_spread)
-        return conditions @ self.impostor_mean + deviations * spread
+    def threshold(self, rate: float) -> float:
+        return float(np.interp(math.log(rate), np.log(RATES), self.thresholds))
 
     def document(self) -> dict[str, Any]:
         numbers = {name: values for name, values in vars(self).items() if name != "measures"}
@@ -117,19 +125,15 @@ class VoiceFusion:
         name = system_name((scorer for scorer in SCORERS if scorer in measures), strategy)
         try:
             calibration = self.calibrations[name]
-            conditions = np.array([conditions_of(measures, hearing.quality)])
             genders = hearing.enrolled_male_log_odds, hearing.heard_male_log_odds
             chosen = apply_strategy(measures, *genders, strategy, self._settings.gender_confidence)
-            if chosen is None:
+            if chosen is None or not all(map(math.isfinite, chosen.values())):
                 return REFUSED
-            scores = np.array([[chosen[measure] for measure in calibration.measures]])
+            ratio = calibration.ratio(chosen, Conditions.of(measures, hearing.quality))
         except KeyError as error:
             message = f"The bundle has no voice calibration for the measures {', '.join(sorted(measures))}."
             raise FailedPrecondition("MODEL_MISMATCH", message) from error
-        if not (np.isfinite(scores).all() and np.isfinite(conditions).all()):
-            return REFUSED
-        ratio, threshold = calibration.ratios(scores, conditions), calibration.thresholds(conditions, rate)
-        return Evidence(float(ratio[0]), float(threshold[0]))
+        return Evidence(ratio, calibration.threshold(rate)) if math.isfinite(ratio) else REFUSED
 
     def code_voice(self, measures: Measures, hearing: Hearing, rate: float) -> Evidence:
         """The case that the owner, and not someone after a recording of them, read the code."""
@@ -139,3 +143,8 @@ class VoiceFusion:
 def weaker(*cases: Evidence) -> Evidence:
     """The case that is furthest from passing, NaN being the furthest of all."""
     return min(cases, key=lambda case: -math.inf if math.isnan(case.margin) else case.margin)
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    """NaN stays NaN."""
+    return min(max(value, low), high)

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from sklearn.linear_model import GammaRegressor, LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from voxgate.fusion.gender import Strategy, apply_strategy
 from voxgate.fusion.settings import FusionSettings
@@ -16,9 +17,9 @@ from voxgate.fusion.voice import (
     PART,
     RATES,
     SCORERS,
+    Conditions,
     Doubles,
     VoiceCalibration,
-    conditions_of,
     system_name,
     terms_of,
 )
@@ -30,10 +31,12 @@ from voxgate.runtime.errors import SetupError
 # More replies from one impostor against one voice say little that the first ten did not.
 _TRIALS_PER_PAIR = 10
 _MIN_SPEAKERS = 6
-_TARGET_PRIOR = 0.1
-_PENALTY = 2e-4
-_TAIL_TRIALS = 30
-_ROUNDS, _CONFIDENCE = 100, 0.8
+_MIN_SPEAKERS_ACROSS_SESSIONS = 12
+_TARGET_PRIOR = 0.2
+_PENALTY = 5e-4
+# Fewer impostors than this above a threshold say little about its rate.
+_TAIL_TRIALS = 10
+_GROUP_ALLOWANCE = 2
 
 
 class Design:
@@ -49,31 +52,36 @@ class Design:
             if (chosen := apply_strategy(whole, *genders, strategy, confidence)) is not None:
                 kept.append(trial)
                 measures.append(chosen)
-                conditions.append(conditions_of(whole, hearing.quality))
+                conditions.append(Conditions.of(whole, hearing.quality))
         self.targets = np.array([trial.target for trial in kept], bool)
         if self.targets.all() or not self.targets.any():
             raise SetupError("Calibration needs both target and nontarget trials whose audio can be judged.")
         self.columns = {name: np.array([each[name] for each in measures]) for name in sorted(measures[0])}
         self.conditions = np.array(conditions)
+        self.across_sessions = np.array([trial.across_sessions for trial in kept])
+        self.groups = np.unique([f"{trial.source} {trial.condition}" for trial in kept], return_inverse=True)[
+            1
+        ]
         self.people, pairs = np.unique([(each.claimed, each.spoke) for each in kept], return_inverse=True)
         self.pairs = pairs.reshape(-1, 2)
 
     def fit(self, scorers: Iterable[str], without: Iterable[str] = ()) -> VoiceCalibration:
         """`without` names people whose trials are left out, on either side."""
         used = ~np.isin(self.people, list(without))[self.pairs].any(axis=1)
+        # Within one session the room passes for the voice, and a real login never shares a session.
+        later = used & self.targets & self.across_sessions
+        if len(np.unique(self.pairs[later])) >= _MIN_SPEAKERS_ACROSS_SESSIONS:
+            used &= later | ~self.targets
         names = tuple(name for name in self.columns if name.partition(".")[0] in scorers)
         scores = np.column_stack([self.columns[name][used] for name in names])
         conditions, targets = self.conditions[used], self.targets[used]
         if targets.all() or not targets.any():
             raise SetupError("Too few speakers are left to calibrate on. Use more speakers, or more folds.")
         weights = _fit_ratio(scores, conditions, targets)
-        ratios, conditions = (terms_of(scores, conditions) @ weights)[~targets], conditions[~targets]
-        mean = np.linalg.lstsq(conditions, ratios, rcond=1e-6)[0]
-        errors = ratios - conditions @ mean
-        variance = GammaRegressor(alpha=1e-4).fit(conditions[:, 1:], errors**2 + 1e-9)
-        log_spread = np.r_[variance.intercept_, variance.coef_] / 2
-        deviations = _fit_tail(errors / np.exp(conditions @ log_spread), self.pairs[used][~targets])
-        return VoiceCalibration(names, weights, mean, log_spread, deviations)
+        ratios = terms_of(scores, conditions) @ weights
+        return VoiceCalibration(
+            names, weights, _fit_thresholds(ratios[~targets], self.groups[used][~targets])
+        )
 
 
 def calibrate_voice(models: Models, sets: Sequence[Path]) -> None:
@@ -117,34 +125,46 @@ def write_calibration(models: Models, trials: Sequence[VoiceTrial]) -> None:
 
 
 def _fit_ratio(scores: Doubles, conditions: Doubles, targets: np.ndarray) -> Doubles:
-    """Prior-weighted logistic regression (Brummer et al., 2007), as weights of `terms_of`."""
-    centre, scale = scores.mean(axis=0), scores.std(axis=0) + 1e-9
-    shares = np.where(targets, _TARGET_PRIOR / targets.sum(), (1 - _TARGET_PRIOR) / (~targets).sum())
-    regression = LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky", tol=1e-7)
-    regression.fit(terms_of((scores - centre) / scale, conditions)[:, 1:], targets, sample_weight=shares)
-    offset = regression.intercept_ - math.log(_TARGET_PRIOR / (1 - _TARGET_PRIOR))
-    offsets, slopes = np.split(np.r_[offset, regression.coef_[0]], [conditions.shape[1]])
-    slopes = slopes.reshape(-1, len(scale)) / scale
-    offsets[: len(slopes)] -= slopes @ centre
-    return np.concatenate([offsets, slopes.ravel()])
+    """Prior-weighted logistic regression, as weights of `terms_of`.
 
-
-def _fit_tail(deviations: Doubles, pairs: np.ndarray) -> Doubles:
-    """For each of RATES, an upper bound on the deviation that so many impostors reach.
-
-    A few pairs of like voices make the whole tail, so the bound comes from resampling people.
-    Past the rates that the trials can show, the tail is taken to fall exponentially.
+    No measure may count against the speaker: measures that rise and fall together would otherwise
+    be played off against each other, in ways that hold for these speakers alone.
     """
-    order = np.argsort(-deviations)
-    ranked, pairs, people = deviations[order], pairs[order], pairs.max() + 1
-    lowest = min(_TAIL_TRIALS / len(ranked), RATES[-1])
-    rates = np.r_[np.maximum(RATES, lowest), 10 * lowest]
-    rng, present, rounds = np.random.default_rng(0), np.unique(pairs), []
-    for _ in range(_ROUNDS):
-        drawn = np.bincount(rng.choice(present, len(present)), minlength=people)
-        above = np.cumsum(drawn[pairs[:, 0]] * drawn[pairs[:, 1]])
-        rounds.append(ranked[np.searchsorted(above, rates * above[-1])])
-    bounds = np.quantile(rounds, _CONFIDENCE, axis=0)
-    per_decade = bounds[0] - bounds[-1]
-    extended: Doubles = bounds[:-1] + per_decade * np.log10(rates[:-1] / RATES)
-    return extended
+    terms, offsets = terms_of(scores, conditions), 1 + conditions.shape[1]
+    centre = np.r_[0, terms.mean(axis=0)[1:]]
+    scale = np.r_[np.ones(offsets), np.resize(scores.std(axis=0) + 1e-9, terms.shape[1] - offsets)]
+    signed = np.where(targets, 1, -1)[:, None] * (terms - centre) / scale
+    shares = np.where(targets, _TARGET_PRIOR / targets.sum(), (1 - _TARGET_PRIOR) / (~targets).sum())
+    penalties = np.where(np.arange(len(scale)) < offsets, _PENALTY / 50, _PENALTY)
+    penalties[0] = 0
+
+    def cost(weights: Doubles) -> tuple[float, Doubles]:
+        margins = signed @ weights
+        loss = shares @ np.logaddexp(0, -margins) + penalties @ weights**2 / 2
+        return float(loss), penalties * weights - (shares * expit(-margins)) @ signed
+
+    bounds = [(None if index < offsets else 0, None) for index in range(len(scale))]
+    options = {"maxcor": 30, "ftol": 1e-10, "gtol": 1e-6}
+    weights: Doubles = (
+        minimize(cost, np.zeros(len(scale)), jac=True, bounds=bounds, options=options).x / scale
+    )
+    weights[0] -= weights @ centre + math.log(_TARGET_PRIOR / (1 - _TARGET_PRIOR))
+    return weights
+
+
+def _fit_thresholds(ratios: Doubles, groups: np.ndarray) -> Doubles:
+    """Impostors choose their conditions, so each set under each condition must come near the rate too."""
+    rates = np.array(RATES)
+    each = [_tail(ratios[groups == group], _GROUP_ALLOWANCE * rates) for group in np.unique(groups)]
+    highest: Doubles = np.max([_tail(ratios, rates), *each], axis=0)
+    return highest
+
+
+def _tail(ratios: Doubles, rates: Doubles) -> Doubles:
+    """The ratios that these shares of impostors reach, extrapolated past what the trials can show.
+
+    Of true likelihood ratios, the share of impostors above t falls at least as fast as exp(-t).
+    """
+    shown = np.maximum(rates, min(_TAIL_TRIALS / len(ratios), RATES[-1]))
+    thresholds: Doubles = np.quantile(ratios, 1 - shown) + np.log(shown / rates)
+    return thresholds

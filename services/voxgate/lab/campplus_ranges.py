@@ -22,6 +22,7 @@ from voxgate.models.convert.campplus_network import CamPlusPlus
 from voxgate.models.download import fetch
 from voxgate.runtime.settings import ModelSettings
 from voxgate.runtime.speech import Floats
+from voxgate.speaker.campplus import network_input
 
 _UTTERANCES = 150
 
@@ -36,7 +37,7 @@ def measure_ranges(checkpoint: Path, clips: Iterable[Floats]) -> dict[str, Float
 
     network = CamPlusPlus(checkpoint, watch)
     for fbank in clips:
-        network.embed(torch.from_numpy(fbank))
+        network.embed(torch.from_numpy(network_input(fbank)))
     ranges = {}
     for name, rows in seen.items():
         peaks, means = np.array(rows).swapaxes(0, 1)
@@ -54,7 +55,7 @@ def main(folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         conditions = ("clean", "telephone", "noise")
         examples = prepare(chosen, Path(scratch), FrontEnd(mel=False), conditions=conditions)
-        clips = (example.speech().fbank[: rng.integers(80, 400)] for example in examples)
+        clips = (example.speech().fbank[: rng.integers(50, 350)] for example in examples)
         ranges = measure_ranges(fetch(CAMPPLUS, ModelSettings().models_dir), clips)
     np.savez_compressed(RANGES, allow_pickle=False, **{k: v.astype(np.float16) for k, v in ranges.items()})
 

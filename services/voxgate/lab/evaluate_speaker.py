@@ -19,8 +19,8 @@ System = frozenset[str]
 """The scorers that are fused."""
 FusionFor = Callable[[VoiceTrial], VoiceFusion]
 
-INCONCLUSIVE = Evidence(0.0, 1000.0)
-"""No evidence either way, and the lowest score."""
+INCONCLUSIVE = Evidence(-100.0, 0.0)
+"""Stands for audio that is not scored. No voice scores so low."""
 
 
 def system_named(name: str) -> System:
@@ -71,7 +71,9 @@ class Decided:
         return cls(trials, evidence, rate)
 
     def ranked(self) -> Trials:
-        return Trials.of([each.margin for each in self.evidence], [trial.target for trial in self.trials])
+        return Trials.of(
+            [each.log_likelihood_ratio for each in self.evidence], [trial.target for trial in self.trials]
+        )
 
     def among(self, keep: Callable[[VoiceTrial], bool]) -> "Decided":
         kept = [index for index, trial in enumerate(self.trials) if keep(trial)]
@@ -89,21 +91,26 @@ class Decided:
         """INCONCLUSIVE counts as a rejection."""
         targets = [trial.target for trial in self.trials]
         people = [trial.spoke for trial in self.trials], [trial.claimed for trial in self.trials]
-        figures: dict[str, Figure] = {
+        ranking: dict[str, Figure] = {
             "EER": Trials.eer,
             "minDCF": Trials.min_dcf,
             "F-measure": Trials.f_measure,
             f"false rejects at {100 * self.rate:g}% false accepts": lambda t: t.false_rejects_at(self.rate),
+        }
+        deciding: dict[str, Figure] = {
             "false accepts as decided": lambda t: t.rates_at(0).false_accepts,
             "false rejects as decided": lambda t: t.rates_at(0).false_rejects,
         }
-        ratios = [each.log_likelihood_ratio for each in self.evidence]
+        ratios = np.array([each.log_likelihood_ratio for each in self.evidence])
+        unscored = np.array([trial.measured is None for trial in self.trials])
         return {
             "target trials": sum(targets),
             "impostor trials": len(targets) - sum(targets),
-            "inconclusive": sum(trial.measured is None for trial in self.trials),
-            **bootstrap_each(figures, [each.margin for each in self.evidence], targets, *people),
-            **bootstrap_each({"Cllr": Trials.cllr}, ratios, targets, *people),
+            "inconclusive": int(unscored.sum()),
+            **bootstrap_each(ranking, ratios, targets, *people),
+            # Audio that is not scored is no evidence either way.
+            **bootstrap_each({"Cllr": Trials.cllr}, np.where(unscored, 0, ratios), targets, *people),
+            **bootstrap_each(deciding, [each.margin for each in self.evidence], targets, *people),
         }
 
 

@@ -30,6 +30,9 @@ class VoiceTrial:
     gender: str
     """That of the claimed speaker: `f`, `m` or empty."""
     across_genders: bool
+    across_sessions: bool
+    """The set says that the reply was recorded apart from the whole enrolment."""
+    source: Path
     condition: str
     measured: Measured | None
     """None when the service would answer INCONCLUSIVE."""
@@ -41,6 +44,7 @@ class TrialSet:
         self._genders = {each.speaker: each.gender for each in utterances if each.gender}
         self._spoke = {each.path: each.speaker for each in utterances}
         self._spoke |= {row.path: row.speaker for row in self.rows if row.target}
+        self._sessions = {each.path: each.session for each in utterances}
         claimed = {row.speaker for row in self.rows}
         self._enrollments = defaultdict(list)
         for each in utterances:
@@ -113,7 +117,11 @@ class TrialSet:
         spoke = self._spoke.get(row.path, str(row.path))
         genders = self._genders.get(row.speaker, ""), self._genders.get(spoke, "")
         across = set(genders) == {"f", "m"}
-        return VoiceTrial(row.speaker, spoke, row.target, genders[0], across, condition, measured)
+        session, enrolled = self._sessions.get(row.path), self._enrollments[row.speaker]
+        apart = bool(session) and all(each.session not in ("", session) for each in enrolled)
+        return VoiceTrial(
+            row.speaker, spoke, row.target, genders[0], across, apart, self.folder, condition, measured
+        )
 
 
 def _copies(samples: Floats, rng: np.random.Generator) -> Iterator[tuple[str, Floats]]:

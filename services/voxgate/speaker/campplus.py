@@ -10,6 +10,18 @@ from voxgate.models.onnx import open_network
 from voxgate.runtime.speech import Floats
 
 _SEGMENT = 100
+_FLOOR_BELOW_SPEECH = 15.5
+
+
+def network_input(fbank: Floats) -> Floats:
+    """Floored and mean-subtracted, whatever the gain.
+
+    At a usual level the floor is about that of Kaldi's features on samples from -1 to 1. Without it,
+    digital silence and the empty bands of a telephone would swamp the mean.
+    """
+    floored: Floats = np.maximum(fbank, np.log(np.exp(fbank).mean()) - _FLOOR_BELOW_SPEECH)
+    floored -= floored.mean(axis=0)
+    return floored
 
 
 def has_byte_products() -> bool:
@@ -33,7 +45,7 @@ class Embedder:
         members = segment == np.arange(segment[-1] + 1)[:, None]
         averages = members / members.sum(axis=1, keepdims=True) + 1 / len(segment)
         inputs = {
-            "fbank": fbank - fbank.mean(axis=0),
+            "fbank": network_input(fbank),
             "averages": averages.astype(np.float32),
             "segment": segment,
         }

@@ -19,7 +19,7 @@ SCORER = "embedding"
 COHORT_PART = "embedding_cohort"
 WIDE, NARROW = 0, 1
 
-_PIECE_FRAMES = 250
+_PIECE_FRAMES, _MIN_PIECE_FRAMES = 250, 200
 _NEAREST_SHARE = 0.25
 # Less speech than this beside the code is not worth a pass of its own.
 _MIN_VOICED_FRAMES = 30
@@ -42,13 +42,16 @@ class EmbeddingPrint:
 
 
 def pieces_of(speech: Speech) -> list[Span]:
-    """Stretches of about a reply's length, none of which runs from one recording into the next."""
-    edges = [0, *(np.flatnonzero(np.diff(speech.recording)) + 1).tolist(), len(speech)]
+    """Stretches of about a reply's length, cut where a recording ends unless that leaves too little."""
+    edges = [0]
+    for edge in (np.flatnonzero(np.diff(speech.recording)) + 1).tolist():
+        if min(edge - edges[-1], len(speech) - edge) >= _MIN_PIECE_FRAMES:
+            edges.append(edge)
     pieces = []
-    for start, end in pairwise(edges):
+    for start, end in pairwise([*edges, len(speech)]):
         cuts = np.linspace(start, end, max(1, round((end - start) / _PIECE_FRAMES)) + 1).astype(int).tolist()
         pieces += map(Span, cuts, cuts[1:])
-    return [piece for piece in pieces if piece.end > piece.start]
+    return pieces
 
 
 class EmbeddingScorer:

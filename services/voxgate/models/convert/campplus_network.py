@@ -41,8 +41,8 @@ class CamPlusPlus:
         return scale, weights.get(f"{name}.bias", 0) - scale * weights[f"{name}.running_mean"]
 
     def embed(self, fbank: Tensor) -> Tensor:
-        """(time, 80) -> (192,)"""
-        x = self._head((fbank - fbank.mean(0)).T[None, None]).flatten(1, 2)
+        """Mean-subtracted filter banks (time, 80) -> (192,)"""
+        x = self._head(fbank.T[None, None]).flatten(1, 2)
         x = functional.conv1d(x, self.weights["xvector.tdnn.linear.weight"], stride=2, padding=2)
         x = self._activate(x, "xvector.tdnn.nonlinear.batchnorm")
         for block in (1, 2, 3):

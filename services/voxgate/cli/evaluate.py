@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from voxgate.cli.evaluate_answer import answer
 from voxgate.runtime.errors import SetupError
 
 if TYPE_CHECKING:
@@ -83,11 +84,18 @@ def speaker(
         for folder, trials in measured.items():
             decided[f"{folder}, {name}"] = Decided.by(fusion_for, scorers, trials, false_accept_rate)
     if scores:
-        rows = ((f"{e.margin:.5f}", int(e.passes)) for each in decided.values() for e in each.evidence)
+        rows = (
+            (f"{e.log_likelihood_ratio:.5f}", int(e.passes))
+            for each in decided.values()
+            for e in each.evidence
+        )
         write_scores(scores, ("score", "accept"), rows)
     if det:
         draw_det(det, {title: each.ranked() for title, each in decided.items()})
     show([each.by_gender(title) for title, each in decided.items()], as_json)
+
+
+app.command()(answer)
 
 
 @app.command()
@@ -114,6 +122,22 @@ def gender(
         rows = ((path.relative_to(f) if path.is_relative_to(f) else path, heard) for f, path, heard in paths)
         write_scores(scores, ("path", "gender"), rows)
     show([gender_findings(f"{f}, {settings.gender_classifier}", results[f]) for f in sets], as_json)
+
+
+@app.command()
+def login(
+    digits: Annotated[Path, typer.Argument(help="A folder of single digits, named DIGIT_SPEAKER_TAKE.")],
+    turns: Annotated[int, typer.Option(min=1, help="Logins of each kind against each speaker.")] = 15,
+    false_accept_rate: Rate = 0.001,
+    profile: Profile = None,
+    bundle: BundleOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Whole telephone logins, by the owner and by each kind of impostor."""
+    from voxgate.lab.evaluate_login import attempt_logins, login_findings
+
+    models = chosen_models(bundle, profile, words=True)
+    show(login_findings(attempt_logins(models, digits, turns, false_accept_rate)), as_json)
 
 
 @app.command()

@@ -1,0 +1,91 @@
+"""Runs whole logins through every worker's own functions, and counts who gets in."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import track
+
+from voxgate.fusion.settings import FusionSettings
+from voxgate.fusion.text import TextFusion
+from voxgate.fusion.voice import VoiceFusion
+from voxgate.keyword.checker import Expected, TextChecker
+from voxgate.lab.digit_logins import DigitSpeakers, Login
+from voxgate.lab.evaluate_enrollment import is_refused
+from voxgate.lab.findings import Findings
+from voxgate.lab.metrics import Estimate, share_of
+from voxgate.lab.voice_workers import Enrolled, VoiceWorkers
+from voxgate.models.engines import Models
+from voxgate.runtime.errors import SetupError
+from voxgate.runtime.evidence import Evidence
+
+CHECKS = ("voice", "answer", "code", "code's voice")
+
+
+@dataclass(frozen=True)
+class Attempt:
+    kind: str
+    claimed: str
+    evidence: dict[str, Evidence]
+    """By CHECKS. Empty when the service would answer INCONCLUSIVE."""
+
+    def passes(self, *checks: str) -> bool:
+        return bool(self.evidence) and all(self.evidence[check].passes for check in checks)
+
+
+class LoginPath:
+    """The order in which the gateway calls the workers."""
+
+    def __init__(self, models: Models, rate: float) -> None:
+        self.workers, self._checker, self._rate = VoiceWorkers(models), TextChecker(models), rate
+        self._voice, self._text = VoiceFusion.load(models.bundle, FusionSettings()), TextFusion(models.bundle)
+
+    def attempt(self, login: Login, enrolled: Enrolled) -> Attempt:
+        heard = self.workers.hear([login.audio])
+        if heard.quality.problem:
+            return Attempt(login.kind, login.claimed, {})
+        texts = self._checker.check(heard.speech, Expected("en", [login.answer], login.code))
+        voice = self.workers.measure(self.workers.prepare(heard, texts.span), enrolled)
+        evidence = (
+            self._voice.identity(voice.whole, voice.hearing, self._rate),
+            self._text.knowledge(texts.answers, heard.quality),
+            self._text.code(texts.code or {}, heard.quality),
+            self._voice.code_voice(voice.code or {}, voice.hearing, self._rate),
+        )
+        return Attempt(login.kind, login.claimed, dict(zip(CHECKS, evidence, strict=True)))
+
+
+def attempt_logins(models: Models, folder: Path, turns: int, rate: float) -> list[Attempt]:
+    """`turns` logins of each kind against each speaker."""
+    speakers, path, attempts = DigitSpeakers(folder), LoginPath(models, rate), []
+    for name in track(speakers.names, "Logging in", console=Console(stderr=True), transient=True):
+        enrolled = path.workers.enroll(speakers.enrollment(name))
+        if enrolled is None or is_refused(enrolled):
+            raise SetupError(f"{folder}: the service would refuse the enrolment of {name}.")
+        attempts += [
+            path.attempt(login, enrolled) for turn in range(turns) for login in speakers.logins(name, turn)
+        ]
+    return attempts
+
+
+def login_findings(attempts: list[Attempt]) -> list[Findings]:
+    by_kind: dict[str, list[Attempt]] = defaultdict(list)
+    for attempt in attempts:
+        by_kind[attempt.kind].append(attempt)
+
+    def passing(*checks: str) -> dict[str, Estimate | int]:
+        return {
+            kind: share_of([each.passes(*checks) for each in group], [each.claimed for each in group])
+            for kind, group in by_kind.items()
+        }
+
+    totals: dict[str, dict[str, Estimate | int]] = {
+        "logins": {kind: len(group) for kind, group in by_kind.items()},
+        "inconclusive": {kind: sum(not each.evidence for each in group) for kind, group in by_kind.items()},
+        "accepted": passing(*CHECKS),
+    }
+    return [
+        Findings("Logins", totals),
+        Findings("Checks passed", {check: passing(check) for check in CHECKS}),
+    ]

@@ -1,9 +1,52 @@
+PYTHON ?= python3
 BIN := .venv/bin
+PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
+PINNED := --constraint constraints.txt
 
-.PHONY: protos
-protos:
+.PHONY: install run demo test lint test-models protos pins
+
+install: .venv/has-base
+
+run: install
+	$(BIN)/voxgate serve
+
+demo: .venv/has-demo
+	$(BIN)/voxgate demo
+
+test: lint
+	$(BIN)/python -m tests.fetch_models
+	$(BIN)/pytest $(TESTS)
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+test-models: .venv/has-dev
+	$(BIN)/python -m tests.fetch_models --campplus
+
+protos: .venv/has-dev
 	$(BIN)/python -m grpc_tools.protoc -Iprotos $(call stubs,clients/python) protos/voxgate/v1/*.proto
 	$(BIN)/python -m grpc_tools.protoc -Iprotos $(call stubs,services) protos/voxgate/internal/v1/*.proto
 
+pins:
+	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude uv | sed 's/+cpu$$//' > constraints.txt
+
 stubs = --plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$1 --grpc_python_out=$1 --mypy_out=quiet:$1 --mypy_grpc_out=quiet:$1
+
+# On Linux, PyPI's torch brings gigabytes of CUDA. Its makers' own index has the CPU build.
+.venv/has-base: pyproject.toml constraints.txt
+	test -d .venv || $(PYTHON) -m venv .venv
+	$(PIP) install $(PINNED) --retries 0 --extra-index-url https://download.pytorch.org/whl/cpu --no-deps torch
+	$(PIP) install $(PINNED) --editable .
+	touch $@
+
+.venv/has-demo: .venv/has-base
+	$(PIP) install $(PINNED) --editable '.[demo]'
+	touch $@
+
+.venv/has-dev: .venv/has-demo
+	$(PIP) install $(PINNED) --editable '.[dev]'
+	touch $@

@@ -50,3 +50,11 @@ def redis_url(tmp_path_factory):
 
     with Redis(tmp_path_factory.mktemp("redis")) as server:
         yield server.url
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.servers import Postgres
+
+    with Postgres() as server:
+        yield server

@@ -47,7 +47,8 @@ def _from_fbank(speech: Speech, band: Band, coefficients: int, accelerations: in
     energies *= 1 / energies[speech.voiced].mean()
     statics = np.log(energies + _FLOOR) @ _cosines(energies.shape[1], coefficients)
     slopes = _slopes(statics)
-    return np.hstack([statics, slopes, _slopes(slopes[:, :accelerations])])[speech.voiced]
+    rows: Floats = np.hstack([statics, slopes, _slopes(slopes[:, :accelerations])], dtype=np.float32)
+    return rows[speech.voiced]
 
 
 def _slopes(rows: Floats) -> Floats:

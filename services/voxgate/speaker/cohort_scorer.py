@@ -44,6 +44,10 @@ class CohortScorer:
         self._cache = url and CohortCache(
             url.get_secret_value(), settings.cohort_cache_seconds, bundle.digest(PART)
         )
+        # Does the compiling and the tables now, so that the first login does not wait for them.
+        for band, pool in self._pools.items():
+            frames = pool.gmms.means[0]
+            pool.log_likelihoods(frames, self._select(band, fit(frames, 1, 0), b"", 0))
 
     def enrol(self, frames: Floats) -> Arrays:
         gmm = fit(frames, self._settings.cohort_components, self._settings.cohort_iterations)

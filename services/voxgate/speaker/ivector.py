@@ -60,6 +60,9 @@ class Extractor:
         packed = grams(restore(quantised))
         self._gram_steps = np.abs(packed).max(axis=1) / np.iinfo(np.int16).max + np.float32(1e-20)
         self._gram_levels = np.round(packed / self._gram_steps[:, None]).astype(np.int16)
+        # Compiles the loops now, so that the first login does not wait for that.
+        silence = np.zeros(quantised["levels"].shape[:2], np.float32)
+        self.shifts(self.extract(Statistics(silence[:, 0], silence)))
 
     def extract(self, statistics: Statistics) -> Floats:
         """(rank,)"""

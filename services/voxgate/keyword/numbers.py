@@ -20,6 +20,7 @@ DIGIT_NAMES: dict[str, tuple[tuple[str, ...], ...]] = {
 _QUANTITY_DIGITS = 4
 _ROUND_DIGITS = 12
 _REPEATS = {2: "double", 3: "triple"}
+DIGIT_WORDS = frozenset(_REPEATS.values()).union(*DIGIT_NAMES["en"], *DIGIT_NAMES["zh"])
 
 
 def digit_by_digit(digits: str, language: str) -> list[Slot]:

@@ -12,9 +12,9 @@ from functools import cache
 
 import opencc
 
-from voxgate.keyword.numbers import Slot, Words, digit_by_digit, distinct, number, ordinal
+from voxgate.keyword.numbers import Slot, Words, distinct, number, ordinal
 
-__all__ = ["Phrase", "Slot", "Words", "fold", "is_character", "plain", "spoken", "spoken_code", "unspeakable"]
+__all__ = ["Phrase", "Slot", "Words", "digits_alone", "is_character", "plain", "spoken", "unspeakable"]
 
 Phrase = tuple[Slot, ...]
 
@@ -32,6 +32,7 @@ _LETTERS = str.maketrans(
     {"ø": "o", "æ": "ae", "œ": "oe", "ł": "l", "đ": "d", "ð": "th", "þ": "th", "ı": "i", "〇": "零"}
     | dict.fromkeys("’‘ʼʻ`", "'")
 )
+_NUMERALS = str.maketrans("零一二三四五六七八九", "0123456789")
 _SHORT_FORMS = {
     "st": "street|saint",
     "rd": "road",
@@ -87,8 +88,13 @@ def spoken(text: str, language: str) -> Phrase:
     return tuple(slot for slot in slots if any(slot))
 
 
-def spoken_code(digits: str, language: str) -> Phrase:
-    return tuple(digit_by_digit(digits, language))
+def digits_alone(text: str) -> str:
+    """The digits of a text that has nothing else to say, such as "(02) 555-0100". Otherwise empty."""
+    tokens = [match for match in _TOKEN.finditer(fold(text)) if match[0] not in "+#"]
+    if all(match.lastgroup == "number" for match in tokens):
+        return "".join(match[0] for match in tokens).replace(",", "")
+    numerals = "".join(match[0] for match in tokens).translate(_NUMERALS)
+    return numerals if numerals.isascii() and numerals.isdigit() and len(numerals) > 2 else ""
 
 
 def plain(text: str, language: str) -> Words:

@@ -1,0 +1,78 @@
+"""Turns the best reading of a reply into the named measures that fusion weighs.
+
+A measure of the whole text has a plain name, and one of its third word is named like `2.confidence`.
+Confidences are in nats against the free run of sounds that fits best, so zero is a fair match.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from voxgate.keyword.hmm.acoustics import Acoustics
+from voxgate.keyword.hmm.features import FRAMES_PER_STEP
+from voxgate.keyword.hmm.match import Match
+from voxgate.keyword.whisper.decoder import Reading
+from voxgate.runtime.speech import FRAME_RATE, Seconds
+
+Measures = dict[str, float]
+
+_STEP_SECONDS = FRAMES_PER_STEP / FRAME_RATE
+
+
+def text_measures(match: Match, acoustics: Acoustics, sounds: Sequence[int], patience: Seconds) -> Measures:
+    """`sounds` counts those of each word. Asides past `patience` after the text count as unexplained."""
+    start, end = (frame // FRAMES_PER_STEP for frame in match.span)
+    before, after = (
+        int(part.sum()) * _STEP_SECONDS for part in np.split(acoustics.speaking, [start, end])[::2]
+    )
+    return match.measures | {
+        "unexplained": max(match.measures["unexplained"], after - patience),
+        "around": before + after,
+        "around_cost": min(_worst_stretch(match.gains[:start]), _worst_stretch(match.gains[end:])),
+        "sounds": sum(sounds),
+    } | _word_measures(match, np.array(sounds))  # fmt: skip
+
+
+def decoder_measures(readings: Sequence[Reading]) -> Measures:
+    scores, doubts, rarities = np.transpose(readings)
+    return {"decoder": float(scores.mean())} | _numbered(
+        decoder=scores,
+        doubt=doubts,
+        rarity=rarities,
+        decoder_next=np.append(scores[1:], 0),
+        decoder_others=_others(scores, np.ones(len(scores))),
+    )
+
+
+def _word_measures(match: Match, sounds: np.ndarray) -> Measures:
+    edges = np.array([word.span for word in match.words]).ravel() // FRAMES_PER_STEP
+    steps, fits = np.diff(edges)[::2], np.array([word.fit for word in match.words])
+    # A word that was not said gets squeezed, and what was said instead falls into the pauses beside it.
+    pauses = np.r_[0, np.diff(np.append(0, np.cumsum(match.gains))[edges])[1::2].clip(max=0), 0]
+    return _numbered(
+        confidence=np.array([word.confidence for word in match.words]),
+        fit=fits,
+        pauses=pauses[:-1] + pauses[1:],
+        sounds=sounds,
+        pace=np.log(steps / sounds * sounds.sum() / steps.sum()),
+        beside=np.minimum(np.append(0, fits[:-1]), np.append(fits[1:], 0)),
+        others=_others(fits, sounds),
+    )
+
+
+def _others(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """How the rest of the text fared. An accent lowers every word, and a wrong word only itself."""
+    return np.asarray((values.sum() - values) / (sizes.sum() - sizes + 2))
+
+
+def _worst_stretch(gains: np.ndarray) -> float:
+    running = np.append(0, np.cumsum(gains))
+    return float((running - np.maximum.accumulate(running)).min())
+
+
+def _numbered(**columns: np.ndarray) -> Measures:
+    return {
+        f"{place}.{name}": value
+        for name, column in columns.items()
+        for place, value in enumerate(column.tolist())
+    }

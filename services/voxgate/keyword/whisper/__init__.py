@@ -1,0 +1,1 @@
+"""Whisper, used to score a known text rather than to transcribe."""

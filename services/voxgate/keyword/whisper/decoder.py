@@ -1,0 +1,94 @@
+"""Whisper's decoder, made to read the expected English words in one pass instead of transcribing."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from tokenizers import Tokenizer
+
+from voxgate.models.onnx import open_network
+from voxgate.runtime.speech import Floats
+
+# Start of transcript, English, transcribe, no timestamps.
+PROMPT = (50258, 50259, 50359, 50363)
+MAX_TOKENS = 448 - len(PROMPT)
+FLOOR = -40.0
+# A comma is never heard, so Whisper's wish for one counts little against the next word.
+_PUNCTUATION_WEIGHT = 0.1
+
+
+class Reading(NamedTuple):
+    """How Whisper took one word."""
+
+    log_probability: float
+    """Of any spelling that sounds like it, given the audio and the words before."""
+    doubt: float
+    """How unsure Whisper was of its own best guess there, in nats."""
+    rarity: float
+    """About how unlikely the word is without the audio, in nats."""
+
+
+class Decoder:
+    def __init__(self, folder: Path) -> None:
+        self._network = open_network(folder / "decoder.onnx")
+        self._embeddings = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
+        self._spellings: dict[str, list[int]] = vocabulary["spellings"]
+        self._sound_alikes: dict[str, list[int]] = vocabulary["sound_alikes"]
+        self._punctuation, self._rivals = len(vocabulary["punctuation"]), frozenset(vocabulary["rivals"])
+
+    def read(self, audio: Floats, words: Sequence[str]) -> list[Reading]:
+        """`audio` is the encoder's states. `words` are in lower case, and may not be empty."""
+        spelt = [self._spell(word) for word in words]
+        tokens = [token for pieces in spelt for token, _ in pieces]
+        if len(tokens) > MAX_TOKENS:
+            return [Reading(FLOOR, 0.0, 0.0)] * len(words)
+        states, logits = self.follow(audio, tokens[:-1])
+        logits[:, : self._punctuation] += np.log(_PUNCTUATION_WEIGHT)
+        tops = logits.max(axis=1)
+        totals = np.exp(logits - tops[:, None]).sum(axis=1)
+        readings, start = [], 0
+        for word, pieces in zip(words, spelt, strict=True):
+            rows = slice(start, start := start + len(pieces))
+            probability = self._probability(word, pieces, states[rows], tops[rows], totals[rows])
+            rarity = sum(np.log(token + 1) for token, _ in pieces)
+            readings.append(Reading(np.log(probability + np.exp(FLOOR)), np.log(totals[rows]).sum(), rarity))
+        return readings
+
+    def follow(self, audio: Floats, tokens: Sequence[int]) -> tuple[Floats, Floats]:
+        """The states, and the logits of the punctuation and the rivals, before each token and after the last."""
+        embedded = self._embeddings[[*PROMPT, *tokens]].astype(np.float32)
+        states, logits = self._network.run(None, {"embedded": embedded[None], "audio": audio[None]})
+        return states[0, len(PROMPT) - 1 :], logits[0, len(PROMPT) - 1 :]
+
+    def _spell(self, word: str) -> list[tuple[int, int]]:
+        """The word's tokens and where each ends, with a capital if Whisper knows it better so."""
+        lower, capital = (
+            self._tokenizer.encode(f" {text}", add_special_tokens=False) for text in (word, word.capitalize())
+        )
+        chosen = min(lower, capital, key=lambda spelling: (len(spelling), spelling.ids[0]))
+        return [(token, end) for token, (_, end) in zip(chosen.ids, chosen.offsets, strict=True)]
+
+    def _probability(
+        self, word: str, pieces: list[tuple[int, int]], states: Floats, tops: Floats, totals: Floats
+    ) -> float:
+        """Sums over the ways to write the word: at each token Whisper may go on as forced, or finish it."""
+        text, start, reached, finished = f" {word}", 0, 1.0, 0.0
+        for (_, end), state, top, total in zip(pieces, states, tops, totals, strict=True):
+            ends = range(max(start + 1, min(end, 3)), len(text))
+            onward = [token for stop in ends for token in self._spellings.get(text[start:stop], ())]
+            whole = self._spellings.get(text[start:], [])
+            if start == 0:
+                whole = list({*whole, *self._spellings.get(word, ()), *self._sound_alikes.get(word, ())})
+            tokens = whole + onward
+            weights = np.exp(self._embeddings[tokens].astype(np.float32) @ state - top, dtype=np.float64)
+            weights /= total + sum(
+                w for token, w in zip(tokens, weights, strict=True) if token not in self._rivals
+            )
+            finished += reached * weights[: len(whole)].sum()
+            reached *= weights[len(whole) :].sum()
+            start = end
+        return min(finished + reached, 1.0)

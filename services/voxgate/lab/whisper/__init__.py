@@ -1,0 +1,1 @@
+"""Training of the phone head on Whisper's encoder."""

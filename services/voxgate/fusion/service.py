@@ -32,7 +32,7 @@ class FusionService(fusion_pb2_grpc.FusionServiceServicer):
             factors["knowledge"] = self._text.knowledge(answers, quality)
         if request.texts.HasField("code") or request.HasField("code_voice"):
             factors["freshness"] = weaker(
-                self._voice.code_voice(dict(request.code_voice.measures), hearing, rate),
+                self._voice.identity(dict(request.code_voice.measures), hearing, rate),
                 self._text.code(dict(request.texts.code.measures), quality),
             )
         return fusion_pb2.WeighResponse(**{name: _write(evidence) for name, evidence in factors.items()})

@@ -30,9 +30,6 @@ DEFAULT_RATE = 0.001
 REFUSED = Evidence(-20.0, 0.0)
 """For a voice that could not be measured, or that the gender strategy rules out."""
 
-# The code is shorter than the reply, and whoever splices it must already hold the owner's answer.
-_CODE_RATE_FACTOR, _CODE_RATE_CAP = 10, 0.02
-
 
 class Conditions(NamedTuple):
     """What makes a trial hard. Each is held to the range that calibration covers."""
@@ -134,10 +131,6 @@ class VoiceFusion:
             message = f"The bundle has no voice calibration for the measures {', '.join(sorted(measures))}."
             raise FailedPrecondition("MODEL_MISMATCH", message) from error
         return Evidence(ratio, calibration.threshold(rate)) if math.isfinite(ratio) else REFUSED
-
-    def code_voice(self, measures: Measures, hearing: Hearing, rate: float) -> Evidence:
-        """The case that the owner, and not someone after a recording of them, read the code."""
-        return self.identity(measures, hearing, max(rate, min(rate * _CODE_RATE_FACTOR, _CODE_RATE_CAP)))
 
 
 def weaker(*cases: Evidence) -> Evidence:

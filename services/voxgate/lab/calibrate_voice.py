@@ -33,7 +33,7 @@ _TRIALS_PER_PAIR = 10
 _MIN_SPEAKERS = 6
 _MIN_SPEAKERS_ACROSS_SESSIONS = 12
 _TARGET_PRIOR = 0.2
-_PENALTY = 5e-4
+_PENALTY, _SLIGHT_PENALTY = 5e-4, 1e-5
 # Fewer impostors than this above a threshold say little about its rate.
 _TAIL_TRIALS = 10
 _GROUP_ALLOWANCE = 2
@@ -125,29 +125,34 @@ def write_calibration(models: Models, trials: Sequence[VoiceTrial]) -> None:
 
 
 def _fit_ratio(scores: Doubles, conditions: Doubles, targets: np.ndarray) -> Doubles:
-    """Prior-weighted logistic regression, as weights of `terms_of`.
+    """The weights of `terms_of`.
 
-    No measure may count against the speaker: measures that rise and fall together would otherwise
-    be played off against each other, in ways that hold for these speakers alone.
+    A penalty shares the weight out among measures that rise and fall together. It also shrinks the
+    ratio, so the scale and offsets are then fitted again with next to none.
     """
-    terms, offsets = terms_of(scores, conditions), 1 + conditions.shape[1]
+    offsets, spread = 1 + conditions.shape[1], scores.std(axis=0) + 1e-9
+    terms = terms_of(scores / spread, conditions)
+    mix = _regress(terms, offsets, targets, _PENALTY)[offsets:]
+    fused = np.column_stack([terms[:, :offsets], terms[:, offsets:] @ mix])
+    *shifts, scale = _regress(fused, offsets, targets, _SLIGHT_PENALTY)
+    return np.concatenate([shifts, scale * mix / np.resize(spread, len(mix))])
+
+
+def _regress(terms: Doubles, offsets: int, targets: np.ndarray, penalty: float) -> Doubles:
+    """Prior-weighted logistic regression. Past the offsets, no term may count against the speaker."""
     centre = np.r_[0, terms.mean(axis=0)[1:]]
-    scale = np.r_[np.ones(offsets), np.resize(scores.std(axis=0) + 1e-9, terms.shape[1] - offsets)]
-    signed = np.where(targets, 1, -1)[:, None] * (terms - centre) / scale
+    signed = np.where(targets, 1, -1)[:, None] * (terms - centre)
     shares = np.where(targets, _TARGET_PRIOR / targets.sum(), (1 - _TARGET_PRIOR) / (~targets).sum())
-    penalties = np.where(np.arange(len(scale)) < offsets, _PENALTY / 50, _PENALTY)
-    penalties[0] = 0
+    penalties = np.r_[0, [_SLIGHT_PENALTY] * (offsets - 1), [penalty] * (len(centre) - offsets)]
 
     def cost(weights: Doubles) -> tuple[float, Doubles]:
         margins = signed @ weights
         loss = shares @ np.logaddexp(0, -margins) + penalties @ weights**2 / 2
         return float(loss), penalties * weights - (shares * expit(-margins)) @ signed
 
-    bounds = [(None if index < offsets else 0, None) for index in range(len(scale))]
+    bounds = [(None if index < offsets else 0, None) for index in range(len(centre))]
     options = {"maxcor": 30, "ftol": 1e-10, "gtol": 1e-6}
-    weights: Doubles = (
-        minimize(cost, np.zeros(len(scale)), jac=True, bounds=bounds, options=options).x / scale
-    )
+    weights: Doubles = minimize(cost, np.zeros(len(centre)), jac=True, bounds=bounds, options=options).x
     weights[0] -= weights @ centre + math.log(_TARGET_PRIOR / (1 - _TARGET_PRIOR))
     return weights
 

@@ -51,7 +51,7 @@ class LoginPath:
             self._voice.identity(voice.whole, voice.hearing, self._rate),
             self._text.knowledge(texts.answers, heard.quality),
             self._text.code(texts.code or {}, heard.quality),
-            self._voice.code_voice(voice.code or {}, voice.hearing, self._rate),
+            self._voice.identity(voice.code or {}, voice.hearing, self._rate),
         )
         return Attempt(login.kind, login.claimed, dict(zip(CHECKS, evidence, strict=True)))
 

@@ -14,6 +14,7 @@ Value = TypeVar("Value")
 
 _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _TITLE_LINES = 10
+_BROKEN_CELL = "Does a cell hold a separator or a line break?"
 
 
 class Row(dict[str, str]):
@@ -51,9 +52,9 @@ def read_table(path: Path, required: Sequence[str] = ("path",)) -> list[Row]:
             continue
         row = Row(zip(columns, cells, strict=False), path, line)
         if any(cells[len(columns) :]):
-            raise row.error(f"the row has {len(cells)} cells and the header {len(columns)}.")
+            raise row.error(f"the row has {len(cells)} cells and the header {len(columns)}. {_BROKEN_CELL}")
         if empty := [name for name in required if not row[name]]:
-            raise row.error(f"{empty[0]} is empty.")
+            raise row.error(f"{empty[0]} is empty." + f" {_BROKEN_CELL}" * (len(cells) < len(columns)))
         rows.append(row)
     if not rows:
         raise SetupError(f"{path} has no rows below its header.")

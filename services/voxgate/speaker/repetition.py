@@ -15,7 +15,7 @@ _WINDOW = 32
 # A fixed number of samples keeps the cost linear in the length of the speech.
 _SAMPLES = 64
 # Separate takes reach about 0.25, and copies 0.6 or more.
-_COPY_CORRELATION = 0.42
+_COPY_CORRELATION = 0.34
 
 
 def repeated_share(speech: Speech) -> float:

@@ -19,7 +19,7 @@ Measures = dict[str, float]
 
 # Kept beside the voiceprints for calibration: the enrolment's seconds of speech, and its bandwidth.
 _CONDITIONS, _CONDITIONS_FORM = "conditions", struct.Struct("<f?")
-_MAX_REPEATED_SHARE = 0.35
+_MAX_REPEATED_SHARE = 1 / 3
 _MIN_EMBEDDING_LIKENESS, _MIN_IVECTOR_LIKENESS = 0.5, 0.47
 _MIN_PIECE_SECONDS = 1.0
 

@@ -53,8 +53,9 @@ def main(folder: Path) -> None:
     utterances = read_utterances(folder)
     chosen = [utterances[index] for index in rng.permutation(len(utterances))[:_UTTERANCES]]
     with tempfile.TemporaryDirectory() as scratch:
-        conditions = ("clean", "telephone", "noise")
-        examples = prepare(chosen, Path(scratch), FrontEnd(mel=False), conditions=conditions)
+        examples = prepare(
+            chosen, Path(scratch), FrontEnd(mel=False), conditions=("clean", "telephone", "noise")
+        )
         clips = (example.speech().fbank[: rng.integers(50, 350)] for example in examples)
         ranges = measure_ranges(fetch(CAMPPLUS, ModelSettings().models_dir), clips)
     np.savez_compressed(RANGES, allow_pickle=False, **{k: v.astype(np.float16) for k, v in ranges.items()})

@@ -32,7 +32,7 @@ def train_embedding_cohort(examples: Sequence[Example], models: Models, seed: in
     embedder, rng = Embedder(models.prepared("campplus")), np.random.default_rng(seed)
 
     def embed_clip(example: Example) -> Floats:
-        fbank, length = example.speech().fbank, rng.integers(*_CLIP_FRAMES)
+        fbank, length = example.speech().fbank, int(rng.integers(*_CLIP_FRAMES))
         return embedder.embed(fbank[rng.integers(max(1, len(fbank) - length)) :][:length])
 
     means = []

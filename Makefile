@@ -8,7 +8,7 @@ PINNED := --constraint constraints.txt
 install: .venv/has-base
 
 run: install
-	$(BIN)/voxgate serve
+	$(BIN)/voxgate web --serve
 
 demo: .venv/has-demo
 	$(BIN)/voxgate demo

@@ -14,6 +14,7 @@ ERROR = 2
 # Each module's `app` holds either the commands named here or, as a group, their subcommands.
 _COMMANDS = {
     "serve": ("serve", "migrate"),
+    "web": ("web",),
     "demo": ("demo",),
     "login": ("enroll", "verify", "challenge", "respond", "decision"),
     "train": ("train",),

@@ -109,7 +109,7 @@ def decode(
             if not live_format and (stated := (container.duration or 0) / av.time_base) > 4 * allowance.limit:
                 allowance.spend(stated)
             resampler = av.AudioResampler("fltp", frame_size=None if live_format else 32768)
-            for frame in _resampled(container.decode(audio=0), resampler):
+            for frame in _resampled(container.demux(audio=0), codec, resampler):
                 _check_layout(frame.sample_rate, frame.layout.nb_channels, channel)
                 allowance.spend(frame.samples / frame.sample_rate)
                 yield _mono(frame.to_ndarray(), channel), frame.sample_rate
@@ -131,10 +131,21 @@ def read_file(path: Path) -> tuple[Floats, int]:
     return decoded or (np.zeros(0, np.float32), MIN_SAMPLE_RATE)
 
 
-def _resampled(frames: Iterator[av.AudioFrame], resampler: av.AudioResampler) -> Iterator[av.AudioFrame]:
-    for frame in frames:
-        yield from resampler.resample(frame)
+def _resampled(
+    packets: Iterator[av.Packet[av.AudioStream]], codec: av.AudioCodecContext, resampler: av.AudioResampler
+) -> Iterator[av.AudioFrame]:
+    is_amr = codec.name.startswith("amr")
+    for packet in packets:
+        # In a pause AMR sends packets of a few bytes that stand for 20 ms of quiet. FFmpeg cannot read them.
+        for frame in [_quiet(codec.sample_rate)] if is_amr and 0 < packet.size <= 6 else packet.decode():
+            yield from resampler.resample(frame)
     yield from resampler.resample(None)
+
+
+def _quiet(rate: int) -> av.AudioFrame:
+    frame = av.AudioFrame.from_ndarray(np.zeros((1, rate // 50), np.float32), "fltp", "mono")
+    frame.sample_rate = rate
+    return frame
 
 
 def _check_layout(rate: int, channels: int, channel: int) -> None:

@@ -10,8 +10,8 @@ from sqlalchemy import Connection, Executable, delete, select, tuple_
 
 from voxgate.gateway.gateway import Gateway
 from voxgate.gateway.store import audit, schema, tenants, users, voices
+from voxgate.gateway.store.sealing import Keyring, Tampered
 from voxgate.gateway.store.tenants import Policy
-from voxgate.gateway.store.users import User
 from voxgate.gateway.voiceprints import claim_among
 from voxgate.gateway.workers.fleet import Workers
 from voxgate.internal.v1.speech_pb2 import Voiceprint
@@ -19,13 +19,16 @@ from voxgate.runtime.errors import VoxgateError
 from voxgate.runtime.logs import log_fault
 
 _BATCH = 500
+_USERS_AT_ONCE = 10
 _FORGET_SECONDS = 2
 
 
-def erase(tx: Connection, user: User) -> list[Voiceprint]:
-    """Returns the voiceprints, for `forget` to clear what was derived from them."""
-    voiceprints = voices.voiceprints_of(tx, user)
-    users.erase(tx, user)
+def erase(tx: Connection, keyring: Keyring, tenant: str, name: str) -> list[Voiceprint]:
+    """Returns the voiceprints, for `forget` to clear what was derived from them. Damaged data goes too."""
+    voiceprints = []
+    with suppress(Tampered):
+        voiceprints = voices.voiceprints_of(tx, users.get(tx, keyring, tenant, name, lock=True))
+    users.erase(tx, tenant, name)
     return voiceprints
 
 
@@ -58,16 +61,15 @@ async def keep_house(gateway: Gateway) -> None:
 
 
 async def _expire_idle_users(gateway: Gateway, tenant: str, since: datetime) -> None:
-    def expire(tx: Connection, name: str) -> list[Voiceprint]:
-        user = users.find(tx, gateway.keyring, tenant, name, lock=True)
-        if user is None or user.active_at is None or user.active_at >= since:
-            return []
-        audit.record(tx, audit.Actor(tenant), "user.expired", name)
-        return erase(tx, user)
+    def expire_some(tx: Connection) -> list[list[Voiceprint]]:
+        names = users.idle_names(tx, tenant, since, _USERS_AT_ONCE)
+        for name in names:
+            audit.record(tx, audit.Actor(tenant), "user.expired", name)
+        return [erase(tx, gateway.keyring, tenant, name) for name in names]
 
-    while idle := await gateway.database.read(users.after, gateway.keyring, tenant, "", _BATCH, since):
-        for user in idle:
-            await forget(gateway, await gateway.database.write(expire, user.name))
+    while erased := await gateway.database.write(expire_some):
+        for voiceprints in erased:
+            await forget(gateway, voiceprints)
 
 
 def _old_events(tenant: str, policy: Policy) -> Executable:

@@ -139,7 +139,7 @@ class UserService(users_pb2_grpc.UserServiceServicer):
 
         def opt_out(tx: Connection) -> api.User:
             while not users.create(tx, self._keyring, caller.tenant, name):
-                erased.extend(erasure.erase(tx, users.get(tx, self._keyring, caller.tenant, name, lock=True)))
+                erased.extend(erasure.erase(tx, self._keyring, caller.tenant, name))
             audit.record(tx, caller, "user.opted_out", name)
             return self._describe(tx, caller, name)
 
@@ -172,7 +172,7 @@ class UserService(users_pb2_grpc.UserServiceServicer):
         caller, name, erased = CALLER.get(), checks.user_id(request.user_id), list[Voiceprint]()
 
         def delete(tx: Connection) -> api.DeleteUserResponse:
-            erased.extend(erasure.erase(tx, users.get(tx, self._keyring, caller.tenant, name, lock=True)))
+            erased.extend(erasure.erase(tx, self._keyring, caller.tenant, name))
             audit.record(tx, caller, "user.deleted", name)
             return api.DeleteUserResponse()
 

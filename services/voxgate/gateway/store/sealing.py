@@ -7,17 +7,23 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
+from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlalchemy import Connection, Table, select, update
 
 from voxgate.gateway.settings import GatewaySettings
 from voxgate.gateway.store import schema
 from voxgate.gateway.store.schema import AnyRow
-from voxgate.runtime.errors import SetupError
+from voxgate.runtime.errors import SetupError, VoxgateError
+from voxgate.runtime.logs import log
 
 _NONCE = 12
 _KEY_BYTES = 32
 WRAPPING_TABLES = (schema.users, schema.signing_keys, schema.requests)
+
+
+class Tampered(VoxgateError):
+    pass
 
 
 @dataclass(frozen=True)
@@ -31,7 +37,11 @@ class DataKey:
         return nonce + AESGCM(self.secret).encrypt(nonce, plain, json.dumps(labels).encode())
 
     def open(self, sealed: bytes, *labels: str) -> bytes:
-        return AESGCM(self.secret).decrypt(sealed[:_NONCE], sealed[_NONCE:], json.dumps(labels).encode())
+        try:
+            return AESGCM(self.secret).decrypt(sealed[:_NONCE], sealed[_NONCE:], json.dumps(labels).encode())
+        except InvalidTag:
+            log.error("stored data does not decrypt", labels=labels)
+            raise Tampered("INTERNAL", "Stored data does not decrypt: it was damaged or moved.") from None
 
 
 def new_master_key() -> str:

@@ -106,10 +106,16 @@ def after(
     return [opened(keyring, row) for row in tx.execute(query.order_by(users.c.name).limit(limit))]
 
 
-def erase(tx: Connection, user: User) -> None:
+def idle_names(tx: Connection, tenant: str, since: datetime, limit: int) -> Sequence[str]:
+    """They stay locked, so none can log in between being found idle and being erased."""
+    idle = select(users.c.name).where(users.c.tenant == tenant, users.c.active_at < since)
+    return tx.scalars(idle.limit(limit).with_for_update(skip_locked=True)).all()
+
+
+def erase(tx: Connection, tenant: str, name: str) -> None:
     """The user's key goes with the row, and every row that they own follows."""
-    tx.execute(delete(users).where(users.c.id == user.id))
-    tx.execute(delete(requests).where(requests.c.tenant == user.tenant, requests.c.user_name == user.name))
+    tx.execute(delete(users).where(users.c.id == row_id(tenant, name)))
+    tx.execute(delete(requests).where(requests.c.tenant == tenant, requests.c.user_name == name))
 
 
 def opened(keyring: Keyring, row: AnyRow) -> User:

@@ -1,6 +1,7 @@
 """Logins through six separate processes, with real voices."""
 
 import itertools
+import time
 
 import numpy as np
 import pytest
@@ -27,7 +28,6 @@ def open_line(samples):
 
 
 def paced_silence():
-    import time
 
     for _ in range(3000):
         time.sleep(0.01)

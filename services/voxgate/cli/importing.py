@@ -1,6 +1,7 @@
 """Enrols a table of existing recordings. A user's rows together make one enrolment."""
 
 import csv
+import re
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ from voxgate.lab.tables import Row, read_table
 from voxgate.runtime.errors import SetupError
 from voxgate.v1.users_pb2 import USER_STATE_ENROLLED, Consent
 
+_YEAR_FIRST = re.compile(r"^(\d{4})[-/.](\d\d?)[-/.](\d\d?)")
 _ROW_FAULTS = (
     grpc.StatusCode.INVALID_ARGUMENT,
     grpc.StatusCode.FAILED_PRECONDITION,
@@ -89,11 +91,15 @@ def _reason_to_skip(client: Client, user: str) -> str:
 
 def _consent_time(row: Row) -> datetime:
     try:
-        time = datetime.fromisoformat(row["consent_date"].replace("/", "-"))
+        time = datetime.fromisoformat(_YEAR_FIRST.sub(_as_iso, row["consent_date"]))
     except ValueError:
         # 01/02/2024 is another day in another country.
         raise row.error(f"consent_date is {row['consent_date']!r}; write it as YYYY-MM-DD.") from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)
+
+
+def _as_iso(date: re.Match[str]) -> str:
+    return f"{date[1]}-{date[2]:0>2}-{date[3]:0>2}"
 
 
 def _shared(rows: Sequence[Row], column: str) -> str:

@@ -7,7 +7,7 @@ import signal
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from importlib import import_module
 from typing import Literal
@@ -24,9 +24,11 @@ from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.interceptor import Interceptor
 from voxgate.runtime.logs import configure_logs
+from voxgate.runtime.monitoring import monitored
 from voxgate.runtime.server import Server
 from voxgate.runtime.settings import ModelSettings
 from voxgate.runtime.tls import public_credentials, worker_credentials
+from voxgate.runtime.tracing import configure_tracing
 from voxgate.runtime.worker import WorkerService
 from voxgate.speaker.settings import SpeakerSettings
 
@@ -66,23 +68,30 @@ def read_settings(arguments: Sequence[str]) -> AllSettings:
 
 
 def serve(settings: AllSettings) -> None:
-    async def until_stopped() -> None:
-        async with running(settings) as address:
-            stop = asyncio.Event()
-            for number in (signal.SIGINT, signal.SIGTERM):
-                asyncio.get_running_loop().add_signal_handler(number, stop.set)
-            # What is loaded by now lives for ever, and need not be scanned by each collection.
-            gc.freeze()
-            name = "Voxgate" if settings.service == "all" else f"Voxgate {settings.service}"
-            print(f"{name} is ready on {address}", flush=True)
-            await stop.wait()
+    # The monitor outlasts the services, so that probes see the drain.
+    with ExitStack() as monitor:
+        asyncio.run(_until_stopped(settings, monitor))
 
-    asyncio.run(until_stopped())
+
+async def _until_stopped(settings: AllSettings, monitor: ExitStack) -> None:
+    async with running(settings) as address:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        if settings.metrics_address:
+            http = monitor.enter_context(monitored(settings.metrics_address, lambda: not stop.is_set()))
+            print(f"Metrics are at http://{http}/metrics")
+        # What is loaded by now lives for ever, and need not be scanned by each collection.
+        gc.freeze()
+        name = "Voxgate" if settings.service == "all" else f"Voxgate {settings.service}"
+        print(f"{name} is ready on {address}", flush=True)
+        await stop.wait()
 
 
 def running(settings: AllSettings) -> AbstractAsyncContextManager[str]:
     """Serves while the block runs, and gives the address in use."""
     configure_logs(settings.log_level)
+    configure_tracing(settings.otlp_endpoint, f"voxgate-{settings.service}".removesuffix("-all"))
     if settings.service == "all":
         return _everything(settings)
     return _gateway(settings) if settings.service == "gateway" else _lone_worker(settings)
@@ -155,7 +164,5 @@ def usable_models(wanted: Models, in_use: Sequence[str] | None) -> Models:
 def _workers(names: Sequence[str], models: Models, settings: AllSettings) -> Server:
     classes = [getattr(import_module(f"voxgate.{name}.service"), f"{name.title()}Service") for name in names]
     servicers = [service(models, settings) for service in classes]
-    worker = WorkerService(models.version, sorted(models.engines), servicers)
-    return Server(
-        Interceptor(worker.admit, settings.max_calls * len(names), public=False), [worker, *servicers]
-    )
+    worker = WorkerService(models.version, sorted(models.engines), servicers, settings.max_queue)
+    return Server(Interceptor(worker.admit, settings.max_calls * len(names)), [worker, *servicers])

@@ -17,6 +17,7 @@ from voxgate.gateway.store.attempts import Attempt, Verdict
 from voxgate.gateway.store.challenges import Challenge
 from voxgate.gateway.store.schema import now
 from voxgate.gateway.store.users import User
+from voxgate.runtime import metrics
 from voxgate.runtime.errors import Unavailable
 from voxgate.v1.authentication_pb2 import OUTCOME_ACCEPT, Outcome
 
@@ -61,7 +62,10 @@ class Ledger:
                     await self.gateway.database.write(attempts.release, self.attempt)
 
     async def settle(self, rounds: Sequence[Findings], model_version: str) -> Result:
-        return await self.gateway.database.write(self._settle, rounds, model_version)
+        result = await self.gateway.database.write(self._settle, rounds, model_version)
+        outcome = Outcome.Name(result.verdict.outcome).removeprefix("OUTCOME_")
+        metrics.DECISIONS.labels(name_of(self.attempt.level), outcome).inc()
+        return result
 
     def _reserve(self, tx: Connection, lease: timedelta) -> None:
         user = self._lock_user(tx)

@@ -16,9 +16,15 @@ from voxgate.gateway.store import deployment
 from voxgate.gateway.store.database import Database
 from voxgate.gateway.store.sealing import Keyring
 from voxgate.gateway.workers.fleet import Fleet
+from voxgate.runtime import metrics
 from voxgate.runtime.interceptor import Interceptor
+from voxgate.runtime.overload import Door
 from voxgate.runtime.server import Server
 from voxgate.runtime.tls import public_credentials
+
+# A client looks the name up again only when a connection ends, and would never find a new gateway
+# (grpc#12295). Calls under way finish on the old connection.
+_RECONNECT = [("grpc.max_connection_age_ms", 20_000)]
 
 
 def open_database(settings: GatewaySettings) -> Database:
@@ -36,7 +42,9 @@ async def running(settings: GatewaySettings, database: Database, address: str) -
     servicers = [
         service(gateway) for service in (UserService, AuthenticationService, AdminService, OperatorService)
     ]
-    server = Server(Interceptor(Access(database).admit, settings.max_calls, public=True), servicers)
+    door = Door(settings.max_wait_seconds)
+    metrics.WAITING_CALLS.set_function(lambda: door.waiting)
+    server = Server(Interceptor(Access(database).admit, settings.max_calls, door), servicers, _RECONNECT)
     await gateway.fleet.refresh()
     address = await server.start(address, public_credentials(settings, address))
     chores = [asyncio.create_task(chore) for chore in (gateway.fleet.watch(), erasure.keep_house(gateway))]

@@ -3,11 +3,14 @@
 import asyncio
 import math
 import os
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple
+
+from voxgate.runtime import metrics
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
@@ -22,11 +25,30 @@ def cpu_limit(quota_file: Path = CGROUP_QUOTA) -> int:
     return cores if quota == "max" else min(cores, math.ceil(int(quota) / int(period)))
 
 
-@cache
-def _threads() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(cpu_limit(), thread_name_prefix="compute")
+class _Pool:
+    def __init__(self) -> None:
+        self.size, self.jobs = cpu_limit(), 0
+        self.threads = ThreadPoolExecutor(self.size, thread_name_prefix="compute")
+        metrics.QUEUE_DEPTH.set_function(lambda: max(self.jobs - self.size, 0))
+
+
+_pool = cache(_Pool)
+
+
+def jobs_per_thread() -> float:
+    return _pool().jobs / _pool().size
 
 
 async def compute(function: Callable[[*Arguments], Result], *arguments: *Arguments) -> Result:
     """`function` must keep to one thread and be safe to run beside itself."""
-    return await asyncio.get_running_loop().run_in_executor(_threads(), function, *arguments)
+    pool, queued = _pool(), time.monotonic()
+
+    def run() -> Result:
+        metrics.QUEUE_SECONDS.observe(time.monotonic() - queued)
+        return function(*arguments)
+
+    pool.jobs += 1
+    try:
+        return await asyncio.get_running_loop().run_in_executor(pool.threads, run)
+    finally:
+        pool.jobs -= 1

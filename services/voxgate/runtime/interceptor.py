@@ -1,4 +1,4 @@
-"""What happens around every call: admission, a log line, and errors sent as google.rpc.ErrorInfo."""
+"""What happens around every call: admission, telemetry, and errors sent as google.rpc.ErrorInfo."""
 
 import asyncio
 import time
@@ -13,8 +13,10 @@ import grpc
 from google.rpc import error_details_pb2, status_pb2
 from structlog.contextvars import bind_contextvars
 
-from voxgate.runtime.errors import InvalidArgument, ResourceExhausted, VoxgateError
+from voxgate.runtime import metrics, tracing
+from voxgate.runtime.errors import InvalidArgument, VoxgateError
 from voxgate.runtime.logs import log, log_fault
+from voxgate.runtime.overload import DOOR, Door, overloaded, waiting
 
 Context = grpc.aio.ServicerContext[Any, Any]
 Metadata = dict[str, Any]
@@ -30,8 +32,9 @@ _QUIET_SECONDS = 0.03
 class Interceptor(grpc.aio.ServerInterceptor):
     """Counts calls itself: `maximum_concurrent_rpcs` stops limiting after an overload (grpc#41531)."""
 
-    def __init__(self, admit: Admit, max_calls: int, public: bool) -> None:
-        self._admit, self._max_calls, self._public = admit, max_calls, public
+    def __init__(self, admit: Admit, max_calls: int, door: Door | None = None) -> None:
+        """The public server has a `door`, and the workers have none."""
+        self._admit, self._max_calls, self._door = admit, max_calls, door
         self._open = 0
         self._handlers: dict[str, grpc.RpcMethodHandler[Any, Any]] = {}
 
@@ -52,40 +55,73 @@ class Interceptor(grpc.aio.ServerInterceptor):
 
     async def _call(self, method: str, handler: Any, requests: AsyncIterator[Any], context: Context) -> Any:
         metadata: Metadata = dict(context.invocation_metadata() or ())
+        service, _, name = method.rpartition(".")[2].partition("/")
         request_id.set(metadata.get(REQUEST_ID_HEADER, "")[:128] or uuid.uuid4().hex)
-        bind_contextvars(request_id=request_id.get(), method=method.rpartition("/")[2])
+        bind_contextvars(request_id=request_id.get(), method=name)
         started, result = time.monotonic(), "CANCELLED"
-        self._open += 1
-        try:
-            if self._open > self._max_calls:
-                raise ResourceExhausted("OVERLOADED", "The service is at capacity. Retry with backoff.")
-            await self._admit(method, metadata, context)
-            response = await _run(handler, requests, context)
+
+        def succeed() -> None:
+            nonlocal result
             result = "OK"
-            return response
-        except Exception as raised:
-            if context.done():
-                return None
-            error = _for_callers(raised)
-            result = error.reason
-            if handler.request_streaming and not self._public:
-                await _let_writes_land(context)
-            await _abort(context, error)
-        finally:
-            self._open -= 1
-            write = log.info if self._public else log.debug
-            write("call", result=result, ms=round((time.monotonic() - started) * 1000, 1))
+
+        with tracing.tracer.span(method, metadata, request_id.get()) as end_span:
+            self._open += 1
+            metrics.OPEN_CALLS.inc()
+            try:
+                await self._let_in(method, name, metadata, context)
+                response = await _run(handler, requests, context, on_result=succeed)
+                succeed()
+                return response
+            except Exception as raised:
+                if context.done():
+                    return None
+                error = _for_callers(raised)
+                result = error.reason
+                if handler.request_streaming and not self._door:
+                    await _let_writes_land(context)
+                await _abort(context, error)
+            finally:
+                self._open -= 1
+                metrics.OPEN_CALLS.dec()
+                end_span(result)
+                self._record(service, name, result, time.monotonic() - started)
+
+    def _record(self, service: str, name: str, result: str, seconds: float) -> None:
+        metrics.CALLS.labels(service, name, result).inc()
+        if result == "OK":
+            metrics.CALL_SECONDS.labels(service, name).observe(seconds)
+            if self._door:
+                self._door.served(name)
+        write = log.info if self._door else log.debug
+        write("call", result=result, ms=round(seconds * 1000, 1))
+
+    async def _let_in(self, method: str, name: str, metadata: Metadata, context: Context) -> None:
+        if self._open > self._max_calls:
+            raise overloaded()
+        if self._door is None:
+            return await self._admit(method, metadata, context)
+        self._door.check(name)
+        DOOR.set(self._door)
+        with waiting():
+            await self._admit(method, metadata, context)
+        return self._door.enter(name)
 
 
-async def _run(handler: Any, requests: AsyncIterator[Any], context: Context) -> Any:
+async def _run(
+    handler: Any, requests: AsyncIterator[Any], context: Context, on_result: Callable[[], None]
+) -> Any:
     behaviour = handler.unary_unary or handler.unary_stream or handler.stream_unary or handler.stream_stream
     request = requests if handler.request_streaming else await context.read()
     if request is grpc.aio.EOF:
         raise InvalidArgument("INVALID_REQUEST", "The call has no request.")
     if not handler.response_streaming:
-        return await behaviour(request, context)
+        with waiting():
+            return await behaviour(request, context)
     async with aclosing(behaviour(request, context)) as responses:
         async for response in responses:
+            # A caller may hang up as soon as they have this, and they were served all the same.
+            if any(field.name in ("decision", "user") for field, _ in response.ListFields()):
+                on_result()
             await context.write(response)
     return None
 

@@ -1,6 +1,6 @@
 """A gRPC server with health and reflection."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib import import_module
 
 import grpc
@@ -21,8 +21,10 @@ _OPTIONS = [
 
 
 class Server:
-    def __init__(self, interceptor: Interceptor, servicers: Iterable[object]) -> None:
-        self._server = grpc.aio.server(interceptors=[interceptor], options=_OPTIONS)
+    def __init__(
+        self, interceptor: Interceptor, servicers: Iterable[object], options: Sequence[tuple[str, int]] = ()
+    ) -> None:
+        self._server = grpc.aio.server(interceptors=[interceptor], options=[*_OPTIONS, *options])
         self._health = health.aio.HealthServicer()
         self._names = [self._add(servicer) for servicer in servicers]
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)

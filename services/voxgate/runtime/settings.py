@@ -47,11 +47,19 @@ class ServerSettings(Settings):
     allow_insecure: bool = False
     """Listen, and call workers, beyond loopback without TLS."""
     max_calls: int = Field(1000, ge=1)
-    """Calls that one process holds open at once. More are refused with OVERLOADED."""
+    """Calls that one process holds open at once, which bounds its memory. More get OVERLOADED."""
+    max_wait_seconds: float = Field(0.5, gt=0)
+    """The gateway refuses new work that it expects to wait longer than this."""
+    max_queue: int = Field(64, ge=1)
+    """Jobs for each compute thread at which a worker refuses new calls."""
     drain_seconds: float = Field(25, ge=0)
     """How long calls under way get to finish after SIGTERM."""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     """`info` writes one line for each call to the gateway; `debug` adds the workers' calls."""
+    metrics_address: str | None = Field(None, pattern=r"^.+:[0-9]+$")
+    """host:port for /metrics, /healthz and /readyz, in plain HTTP. They are off without it."""
+    otlp_endpoint: str | None = Field(None, pattern=r"^https?://.+")
+    """Where traces go by OTLP over gRPC, such as http://collector:4317. They are off without it."""
 
 
 class ModelSettings(Settings):

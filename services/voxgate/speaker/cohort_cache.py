@@ -19,6 +19,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from voxgate.runtime import metrics
 from voxgate.speaker.cohort import Members
 
 Reply = TypeVar("Reply")
@@ -48,7 +49,9 @@ class CohortCache:
         if isinstance(sealed, bytes):
             with suppress(InvalidTag, ValueError):
                 opened = cipher.decrypt(sealed[:_NONCE], sealed[_NONCE:], None)
+                metrics.COHORT_CACHE.labels("hit").inc()
                 return np.frombuffer(opened, "<u4").astype(np.intp)
+        metrics.COHORT_CACHE.labels("miss").inc()
         members, nonce = select(), os.urandom(_NONCE)
         entry = nonce + cipher.encrypt(nonce, members.astype("<u4").tobytes(), None)
         self._ask(lambda: self._redis.set(name, entry, ex=self._seconds))

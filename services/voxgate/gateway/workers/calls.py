@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
 
@@ -11,9 +12,11 @@ from google.protobuf.message import Message
 
 from voxgate.client.errors import ApiError
 from voxgate.gateway.workers.replicas import Replica, Replicas
+from voxgate.runtime import metrics, tracing
 from voxgate.runtime.errors import InvalidArgument, ResourceExhausted, Unavailable
 from voxgate.runtime.interceptor import REQUEST_ID_HEADER, request_id
 from voxgate.runtime.logs import log
+from voxgate.runtime.overload import waiting
 from voxgate.runtime.worker import MODEL_HEADER
 
 Request = TypeVar("Request", bound=Message)
@@ -37,6 +40,10 @@ class Outbox(Generic[Request]):
     def close(self) -> None:
         self.closed = True
         self._changed.set()
+
+    @property
+    def only_request(self) -> Request | None:
+        return self._sent[0] if self.closed and len(self._sent) == 1 else None
 
     async def replay(self) -> AsyncIterator[Request]:
         position = 0
@@ -64,7 +71,8 @@ class Route(Generic[Response]):
         while True:
             replica = await self.next_replica(tried)
             try:
-                response: Response = await self.start(replica, replica.channel.unary_unary, request)
+                with self.awaited():
+                    response: Response = await self.start(replica, "unary_unary", request)
             except grpc.aio.AioRpcError as error:
                 self.raise_unless_retryable(error, tried)
             else:
@@ -74,13 +82,25 @@ class Route(Generic[Response]):
         tried.append(await self.replicas.pick(self.version, self.deadline, tried))
         return tried[-1]
 
-    def start(self, replica: Replica, shape: Any, requests: object) -> Any:
-        path = f"/voxgate.internal.v1.{self.replicas.name.title()}Service/{self.method}"
-        invoke = shape(path, lambda request: request.SerializeToString(), self.response_type.FromString)
-        metadata = ((MODEL_HEADER, self.version), (REQUEST_ID_HEADER, request_id.get()))
+    @contextmanager
+    def awaited(self) -> Iterator[None]:
+        """Surrounds a wait that the caller feels."""
+        started = time.monotonic()
+        with waiting():
+            yield
+        metrics.STAGE_SECONDS.labels(self.replicas.name).observe(time.monotonic() - started)
+
+    def start(self, replica: Replica, shape: str, requests: object) -> Any:
+        if (invoke := replica.methods.get((self.method, shape))) is None:
+            path = f"/voxgate.internal.v1.{self.replicas.name.title()}Service/{self.method}"
+            invoke = replica.methods[self.method, shape] = getattr(replica.channel, shape)(
+                path, lambda request: request.SerializeToString(), self.response_type.FromString
+            )
+        trace = tracing.tracer.headers().items()
+        metadata = ((MODEL_HEADER, self.version), (REQUEST_ID_HEADER, request_id.get()), *trace)
         call = invoke(requests, timeout=self.deadline - time.monotonic(), metadata=metadata)
         replica.open_calls += 1
-        call.add_done_callback(lambda _: setattr(replica, "open_calls", replica.open_calls - 1))
+        call.add_done_callback(replica.call_ended)
         return call
 
     def raise_unless_retryable(self, failure: grpc.aio.AioRpcError, tried: list[Replica]) -> None:
@@ -88,6 +108,7 @@ class Route(Generic[Response]):
         if error.code == grpc.StatusCode.INVALID_ARGUMENT:
             raise InvalidArgument(error.reason, error.message, **error.metadata) from None
         log.warning("worker call failed", worker=self.replicas.name, reason=error.reason)
+        metrics.WORKER_FAILURES.labels(self.replicas.name, error.reason).inc()
         last = len(tried) >= min(_MOST_TRIES, self.replicas.count(self.version))
         if error.reason == "OVERLOADED" and last:
             raise ResourceExhausted(error.reason, error.message) from None
@@ -101,7 +122,8 @@ class Stream(Generic[Request, Response]):
     """A streaming call. Equal requests get equal responses, so a new replica's first few are skipped."""
 
     def __init__(self, route: Route[Response], outbox: Outbox[Request] | None = None) -> None:
-        self._route, self._outbox = route, outbox or Outbox()
+        """An `outbox` that is given is fed by the caller, and until they close it the wait is theirs."""
+        self._route, self._outbox, self._callers_pace = route, outbox or Outbox(), outbox is not None
         self._tried: list[Replica] = []
         self._call: Any = None
         self._delivered = self._received = 0
@@ -131,6 +153,10 @@ class Stream(Generic[Request, Response]):
         return self
 
     async def __anext__(self) -> Response:
+        with nullcontext() if self._callers_pace and not self._outbox.closed else self._route.awaited():
+            return await self._next()
+
+    async def _next(self) -> Response:
         while True:
             await self._open()
             try:
@@ -149,4 +175,8 @@ class Stream(Generic[Request, Response]):
     async def _open(self) -> None:
         if self._call is None:
             replica = await self._route.next_replica(self._tried)
-            self._call = self._route.start(replica, replica.channel.stream_stream, self._outbox.replay())
+            # The wire is the same, and one request needs no task to write it.
+            if (request := self._outbox.only_request) is not None:
+                self._call = self._route.start(replica, "unary_stream", request)
+            else:
+                self._call = self._route.start(replica, "stream_stream", self._outbox.replay())

@@ -6,11 +6,13 @@ import socket
 import time
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import grpc
 
 from voxgate.internal.v1 import worker_pb2, worker_pb2_grpc
+from voxgate.runtime import metrics
 from voxgate.runtime.errors import SetupError, Unavailable
 from voxgate.runtime.limits import MAX_MESSAGE_BYTES
 from voxgate.runtime.settings import ServerSettings
@@ -37,10 +39,16 @@ class Replica:
     channel: grpc.aio.Channel
     description: worker_pb2.DescribeResponse
     open_calls: int = 0
+    methods: dict[tuple[str, str], Any] = field(default_factory=dict)
+    """The channel's callables, by method and call shape."""
 
     @property
     def connected(self) -> bool:
-        return self.channel.get_state() == grpc.ChannelConnectivity.READY
+        """Asking also reconnects, so a replica that has restarted is soon used again."""
+        return self.channel.get_state(try_to_connect=True) == grpc.ChannelConnectivity.READY
+
+    def call_ended(self, _: object) -> None:
+        self.open_calls -= 1
 
     async def describe(self) -> None:
         with suppress(grpc.aio.AioRpcError):
@@ -105,6 +113,7 @@ class Replicas:
             with suppress(OSError):
                 self._keep_only(target, await _resolve(target))
         await asyncio.gather(*(replica.describe() for replica in self._replicas.values()))
+        metrics.REPLICAS.labels(self.name).set(sum(replica.connected for replica in self._replicas.values()))
 
     def _keep_only(self, target: str, addresses: set[str]) -> None:
         known = {address for of, address in self._replicas if of == target}
@@ -131,7 +140,7 @@ async def _resolve(target: str) -> set[str]:
     if target.startswith("unix:"):
         return {target}
     host, _, port = target.rpartition(":")
-    found = await asyncio.get_running_loop().getaddrinfo(host.strip("[]"), port, type=socket.SOCK_STREAM)
+    found = await asyncio.to_thread(socket.getaddrinfo, host.strip("[]"), port, type=socket.SOCK_STREAM)
     return {
         f"ipv6:[{address[0]}]:{port}" if family == socket.AF_INET6 else f"ipv4:{address[0]}:{port}"
         for family, *_, address in found

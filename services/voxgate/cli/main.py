@@ -21,6 +21,7 @@ _COMMANDS = {
     "calibrate": ("calibrate",),
     "reproduce": ("reproduce",),
     "audit": ("audit",),
+    "load": ("load",),
 }
 _GROUPS = ("users", "keys", "tenants", "master-key", "models", "evaluate")
 

@@ -1,1 +1,1 @@
-"""The load client."""
+"""The load client. It reaches Voxgate through the public SDK alone."""

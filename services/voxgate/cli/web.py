@@ -41,7 +41,7 @@ async def _until_stopped(port: int, serve: bool) -> None:
             from voxgate.cli.serving import read_settings, running
 
             address = await stack.enter_async_context(running(read_settings(["all"])))
-            print(f"Voxgate is listening on {address}")
+            print(f"Voxgate is listening on {address}", flush=True)
         try:
             voxgate = await stack.enter_async_context(AsyncClient(address, api_key()))
         except ValueError as error:

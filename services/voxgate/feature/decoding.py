@@ -132,7 +132,7 @@ def read_file(path: Path) -> tuple[Floats, int]:
 
 
 def _resampled(
-    packets: Iterator[av.Packet[av.AudioStream]], codec: av.AudioCodecContext, resampler: av.AudioResampler
+    packets: "Iterator[av.Packet[av.AudioStream]]", codec: av.AudioCodecContext, resampler: av.AudioResampler
 ) -> Iterator[av.AudioFrame]:
     is_amr = codec.name.startswith("amr")
     for packet in packets:

@@ -1,9 +1,10 @@
 PYTHON ?= python3
+SPEECH ?= ../shared/speech
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 PINNED := --constraint constraints.txt
 
-.PHONY: install run demo test lint test-models protos pins
+.PHONY: install run demo test lint test-models bench protos pins
 
 install: .venv/has-base
 
@@ -25,6 +26,10 @@ lint: .venv/has-dev
 
 test-models: .venv/has-dev
 	$(BIN)/python -m tests.fetch_models --campplus
+
+bench: .venv/has-base
+	$(PIP) install $(PINNED) --editable '.[bench]'
+	$(BIN)/python benchmarks/login.py $(SPEECH)/dev
 
 protos: .venv/has-dev
 	$(BIN)/python -m grpc_tools.protoc -Iprotos $(call stubs,clients/python) protos/voxgate/v1/*.proto

@@ -26,7 +26,6 @@ _WRONG_DIGIT_WEIGHT = -6.0
 # A breath or a drawl passes for one more digit more easily than one digit passes for another.
 _HANDICAPS = {"wrong": 0.0, "missing": 0.0, "added": 4.0}
 _COMPLETE_LEAD = 2.0
-_COMPLETE_MISTAKES = 1
 _LEAD_IN_FRAMES = 12
 
 
@@ -35,7 +34,7 @@ class CodeLocation:
     span: Span
     """From just before the first digit to the end of the reply."""
     complete: bool
-    """The last digit is in, so there is nothing to wait for."""
+    """Every digit is in, as expected, so there is nothing to wait for."""
 
 
 class HmmEngine:
@@ -131,8 +130,8 @@ class HmmEngine:
         span = Span(max(match.span.start - _LEAD_IN_FRAMES, 0), len(acoustics.speaking) * FRAMES_PER_STEP)
         # The other nodes stand for a code of which only the first digits, or none, have been said so far.
         lead = search.score(nodes[-1]) - max(map(search.score, nodes[:-1]), default=0)
-        mistakes = sum(word.choice == digits.OTHER_DIGIT for word in match.words)
-        return CodeLocation(span, lead > _COMPLETE_LEAD and mistakes <= _COMPLETE_MISTAKES)
+        mistaken = any(word.choice == digits.OTHER_DIGIT for word in match.words)
+        return CodeLocation(span, lead > _COMPLETE_LEAD and not mistaken)
 
     def _ways(self, word: str) -> Ways:
         return ranked(self.pronounce(word))

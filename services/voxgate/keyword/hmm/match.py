@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from voxgate.keyword.hmm.acoustics import Acoustics
 from voxgate.keyword.hmm.features import FRAMES_PER_STEP
-from voxgate.keyword.hmm.grammar import FILLER, Place
+from voxgate.keyword.hmm.grammar import ASIDE, FILLER, Place
 from voxgate.keyword.hmm.viterbi import Path
 from voxgate.runtime.speech import FRAME_RATE, Floats, Span
 
@@ -26,6 +26,7 @@ _SCORES = (
 )
 # A step counts for a unit when it gives it more than this log-probability, about 5%.
 _FAIR_POSTERIOR = -3.0
+_POOR_ASIDES = -8.0
 _STEP_SECONDS = FRAMES_PER_STEP / FRAME_RATE
 
 
@@ -53,7 +54,7 @@ class Match:
     measures: dict[str, float]
     """Always finite. Higher is better, but for `unexplained`, which is the leftover in seconds."""
     gains: Floats
-    """What each step of the reply adds to the score, in pauses, asides and filler too. Empty with no words."""
+    """What each step of the reply adds to the score, in pauses, asides and filler too. Empty if no words."""
 
 
 def read_match(path: Path | None, places: Sequence[Place], acoustics: Acoustics) -> Match:
@@ -71,15 +72,11 @@ def read_match(path: Path | None, places: Sequence[Place], acoustics: Acoustics)
     firsts = np.flatnonzero(np.diff(path.labels[starts], prepend=-1))
     lasts = np.append(firsts[1:], len(starts)) - 1
     confidences, word_fits = np.add.reduceat(ratios, firsts), np.add.reduceat(fits, firsts)
+    spans = map(_frames, starts[firsts].tolist(), ends[lasts].tolist())
+    found = [places[label] for label in path.labels[starts[firsts]]]
     words = tuple(
-        Word(*places[path.labels[start]], _frames(start, end), confidence, fit)
-        for start, end, confidence, fit in zip(
-            starts[firsts].tolist(),
-            ends[lasts].tolist(),
-            confidences.tolist(),
-            word_fits.tolist(),
-            strict=True,
-        )
+        Word(place.slot, place.choice, place.text, span, float(confidence), float(fit))
+        for place, span, confidence, fit in zip(found, spans, confidences, word_fits, strict=True)
     )
     whole = path.gains[starts[0] : ends[-1]]
     scores = (
@@ -91,7 +88,7 @@ def read_match(path: Path | None, places: Sequence[Place], acoustics: Acoustics)
         word_fits.min(),
         _worst_run(fits),
     )
-    leftover = acoustics.speaking & (path.labels == FILLER)
+    leftover = acoustics.speaking & _unexplained(path)
     return _match(words, dict(zip(_SCORES, scores, strict=True)), leftover, path.gains)
 
 
@@ -104,6 +101,14 @@ def _match(
     return Match(words, span, _spans(leftover), measures, gains)
 
 
+def _unexplained(path: Path) -> NDArray[np.bool_]:
+    """Enough short asides in a row roughly fit any word, so those that fit poorly count as filler."""
+    steps: NDArray[np.bool_] = path.labels == FILLER
+    for start, end in _runs(path.labels == ASIDE):
+        steps[start:end] = path.gains[start:end].sum() < _POOR_ASIDES
+    return steps
+
+
 def _worst_run(scores: Floats) -> float:
     """The least sum of consecutive scores."""
     totals = np.cumsum(np.append(0, scores))
@@ -111,8 +116,14 @@ def _worst_run(scores: Floats) -> float:
 
 
 def _spans(steps: NDArray[np.bool_]) -> tuple[Span, ...]:
-    edges = np.flatnonzero(np.diff(steps, prepend=False, append=False)).reshape(-1, 2)
-    return tuple(_frames(start, end) for start, end in edges.tolist())
+    return tuple(_frames(start, end) for start, end in _runs(steps))
+
+
+def _runs(steps: NDArray[np.bool_]) -> list[list[int]]:
+    edges: list[list[int]] = (
+        np.flatnonzero(np.diff(steps, prepend=False, append=False)).reshape(-1, 2).tolist()
+    )
+    return edges
 
 
 def _frames(start: int, end: int) -> Span:

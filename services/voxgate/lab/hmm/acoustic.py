@@ -49,7 +49,7 @@ def count(pieces: Iterator[Piece], limit: int, languages: Mapping[str, range], s
         units, states = np.divmod(piece.states, STATES)
         ends = np.cumsum(piece.lengths) - 1
         following = np.roll(states, -1)
-        np.add.at(moves, (piece.units, ENTRY, states[ends + 1 - piece.lengths]), 1)
+        np.add.at(moves[:, ENTRY], (piece.units, states[ends + 1 - piece.lengths]), 1)
         following[ends] = EXIT
         np.add.at(moves, (units, states + 1, following), 1)
         np.add.at(pairs, (np.append(languages[piece.language][0], piece.units[:-1]), piece.units), 1)

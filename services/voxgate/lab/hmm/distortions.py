@@ -18,7 +18,8 @@ def new_voice(bands: Floats, rng: np.random.Generator) -> Floats:
     """Another length of vocal tract, and another microphone."""
     shifts = (rng.uniform(-1.2, 1.2) + rng.normal(0, 0.3, 5)) * np.array([0, 0.8, 1, 1, 0])
     weights = np.maximum(0, 1 - np.abs(_PLACES[:, None] - _PLACES - _curve(shifts))).astype(np.float32)
-    return bands @ weights + _curve(rng.normal(0, 0.8, 7))
+    changed: Floats = bands @ weights + _curve(rng.normal(0, 0.8, 7))
+    return changed
 
 
 def new_room(bands: Floats, places: Ints, rng: np.random.Generator) -> tuple[Floats, NDArray[np.bool_]]:

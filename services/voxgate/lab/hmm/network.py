@@ -33,7 +33,8 @@ class Tdnn(nn.Module):
     def __init__(self, inputs: int, width: int, dilations: tuple[int, ...], outputs: int, dropout: float):
         super().__init__()
         self.first, self.last = nn.Linear(inputs, width), nn.Linear(width, outputs)
-        self.layers = nn.ModuleList(nn.Linear(3 * width, width) for _ in dilations)
+        self._layers = [nn.Linear(3 * width, width) for _ in dilations]
+        self.layers = nn.ModuleList(self._layers)
         self.inputs = inputs
         self._width, self._dilations = width, dilations
         # Drawing a new mask for each layer would cost a quarter of a training step.
@@ -44,7 +45,7 @@ class Tdnn(nn.Module):
         width, keep = self._width, filled[:, None].bfloat16()
         with torch.autocast("cpu", torch.bfloat16):
             hidden = self.first(self._front(rows))
-            for layer, dilation in zip(self.layers, self._dilations, strict=True):
+            for layer, dilation in zip(self._layers, self._dilations, strict=True):
                 # These views are channels-last, so the convolution copies nothing.
                 image = (functional.layer_norm(hidden, [width]) * keep)[None, None].permute(0, 3, 1, 2)
                 kernel = layer.weight.view(width, 1, 3, width).permute(0, 3, 1, 2)
@@ -66,7 +67,7 @@ class Tdnn(nn.Module):
 
         zeros = np.zeros(self._width, np.float32)
         hidden = linear(self._export_front(writer), self.first, zeros)
-        for layer, dilation in zip(self.layers, self._dilations, strict=True):
+        for layer, dilation in zip(self._layers, self._dilations, strict=True):
             normal = apply("LayerNormalization", hidden, zeros + 1)
             padded = apply("Pad", normal, np.array([dilation, 0, dilation, 0]))
             earlier = apply("Slice", padded, np.array([0]), np.array([-2 * dilation]))

@@ -71,7 +71,7 @@ def pieces_of(alignment: Alignment, rng: np.random.Generator) -> Iterator[Piece]
 def _cuts(words: Ints, rng: np.random.Generator) -> Iterator[Ints]:
     """Rows of frame numbers, from each frame's word."""
     count = int(words.max()) + 1
-    spoken, quiet = np.flatnonzero(words != NO_LABEL), np.flatnonzero(words == NO_LABEL)
+    spoken, quiet = np.flatnonzero(words != NO_LABEL), np.flatnonzero(words == NO_LABEL).astype(np.int32)
     starts = spoken[np.searchsorted(words[spoken], np.arange(count))]
     ends = spoken[np.searchsorted(words[spoken], np.arange(count), "right") - 1] + 1
 

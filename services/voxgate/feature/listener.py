@@ -7,10 +7,11 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-from voxgate.feature.activity import WINDOW, Label, VoiceActivity
+from voxgate.feature.activity import Label, VoiceActivity
 from voxgate.feature.conditioning import Conditioner
 from voxgate.feature.front_end import BLOCK, CONTEXT, FRAMES_PER_BLOCK, FrontEnd
 from voxgate.feature.quality import QualityMeter
+from voxgate.feature.silero import WINDOW
 from voxgate.feature.telephone import through_telephone
 from voxgate.runtime.speech import SAMPLE_RATE, Floats, Quality, Seconds, Speech
 
@@ -58,7 +59,7 @@ class Listener:
         self._conditioner, self._activity = Conditioner(rate), VoiceActivity()
         self._samples, self._clipped = _Tape(np.float32), _Tape(np.bool_)
         self._samples.append(np.zeros(CONTEXT, np.float32))
-        self._labels: list[Label] = []
+        self._labels: list[int] = []
         self._last_voiced: int | None = None
         self._kept: list[int] = []
         self._kept_until = 0

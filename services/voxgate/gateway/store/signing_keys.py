@@ -42,7 +42,7 @@ def current(tx: Connection, keyring: Keyring, tenant: str) -> SigningKey:
 
 def published(tx: Connection, keyring: Keyring, tenant: str) -> str:
     """The tenant's JSON Web Key Set."""
-    keys = [_open(keyring, row) for row in tx.execute(_NEWEST_FIRST, {"tenant": tenant})]
+    keys = [_open(keyring, row) for row in tx.execute(_NEWEST_FIRST, {"tenant": tenant}).all()]
     use = {"use": "sig", "alg": "ES256"}
     public = [
         ECAlgorithm.to_jwk(key.private.public_key(), as_dict=True) | use | {"kid": key.id} for key in keys

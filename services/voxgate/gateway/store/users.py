@@ -103,7 +103,7 @@ def after(
     query = select(users).where(users.c.tenant == tenant, users.c.name > name)
     if idle_since:
         query = query.where(users.c.active_at < idle_since)
-    return [opened(keyring, row) for row in tx.execute(query.order_by(users.c.name).limit(limit))]
+    return [opened(keyring, row) for row in tx.execute(query.order_by(users.c.name).limit(limit)).all()]
 
 
 def idle_names(tx: Connection, tenant: str, since: datetime, limit: int) -> Sequence[str]:

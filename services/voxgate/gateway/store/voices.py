@@ -17,9 +17,11 @@ _OF_OWNER = select(voiceprints).where(voiceprints.c.owner == bindparam("owner"))
 
 
 def voiceprints_of(tx: Connection, user: User) -> list[Voiceprint]:
+    # Fetched first: an error that left a cursor half read would pin SQLite to an old snapshot.
+    rows = tx.execute(_OF_OWNER, {"owner": user.id}).all()
     return [
         Voiceprint(scorer=scorer, model=model, data=user.key.open(sealed, "voiceprint", scorer, model))
-        for _, scorer, model, sealed in tx.execute(_OF_OWNER, {"owner": user.id})
+        for _, scorer, model, sealed in rows
     ]
 
 
@@ -31,7 +33,9 @@ def add_voiceprints(tx: Connection, user: User, prints: Iterable[Voiceprint]) ->
 
 def recordings_of(tx: Connection, user: User) -> list[Audio]:
     rows = tx.execute(select(recordings).where(recordings.c.owner == user.id).order_by(recordings.c.position))
-    return [Audio.FromString(user.key.open(row.sealed_audio, "audio", str(row.position))) for row in rows]
+    return [
+        Audio.FromString(user.key.open(row.sealed_audio, "audio", str(row.position))) for row in rows.all()
+    ]
 
 
 def replace(tx: Connection, user: User, prints: Iterable[Voiceprint], audio: Sequence[Audio]) -> None:

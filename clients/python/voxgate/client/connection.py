@@ -15,6 +15,7 @@ _OPTIONS = [
     ("grpc.max_receive_message_length", -1),
     # Every address of the name gets calls, as with a headless Service in Kubernetes.
     ("grpc.lb_policy_name", "round_robin"),
+    ("grpc.dns_min_time_between_resolutions_ms", 5000),
     ("grpc.max_reconnect_backoff_ms", 2000),
 ]
 

@@ -4,7 +4,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 PINNED := --constraint constraints.txt
 
-.PHONY: install run demo test lint test-models bench protos pins
+.PHONY: install run demo test lint lint-protos test-models check-install bench protos pins
 
 install: .venv/has-base
 
@@ -31,12 +31,20 @@ bench: .venv/has-base
 	$(PIP) install $(PINNED) --editable '.[bench]'
 	$(BIN)/python benchmarks/login.py $(SPEECH)/dev
 
+check-install: test-models
+	$(BIN)/pytest tests/install/full_installs.py
+
+lint-protos:
+	npx --yes @bufbuild/buf@1.75.0 lint
+
 protos: .venv/has-dev
 	$(BIN)/python -m grpc_tools.protoc -Iprotos $(call stubs,clients/python) protos/voxgate/v1/*.proto
 	$(BIN)/python -m grpc_tools.protoc -Iprotos $(call stubs,services) protos/voxgate/internal/v1/*.proto
 
 pins:
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude uv | sed 's/+cpu$$//' > constraints.txt
+
+include deploy/deploy.mk
 
 stubs = --plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$1 --grpc_python_out=$1 --mypy_out=quiet:$1 --mypy_grpc_out=quiet:$1

@@ -4,9 +4,12 @@ from prometheus_client import Counter, Gauge, Histogram
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
-CALLS = Counter("voxgate_calls", "Calls that have ended.", ["service", "method", "result"])
+CALLS = Counter("voxgate_calls", "Calls that have ended.", ["grpc_service", "method", "result"])
 CALL_SECONDS = Histogram(
-    "voxgate_call_seconds", "Length of the calls that succeeded.", ["service", "method"], buckets=_SECONDS
+    "voxgate_call_seconds",
+    "Length of the calls that succeeded.",
+    ["grpc_service", "method"],
+    buckets=_SECONDS,
 )
 OPEN_CALLS = Gauge("voxgate_open_calls", "Calls under way, quiet streams included.")
 

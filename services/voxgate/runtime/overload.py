@@ -80,7 +80,10 @@ class Door:
         return now
 
     def _note_full(self, now: float) -> None:
-        if now - self._full_at > 1:
+        if not (self._scored[-1] or self._scored[-2]):
+            # An outage, not an overload. Pacing would only slow the recovery.
+            self._full_since, self._paced_until = now, -math.inf
+        elif now - self._full_at > 1:
             self._full_since = now
         self._full_at = now
         if now < self._paced_until or now - self._full_since >= _LASTING_SECONDS:

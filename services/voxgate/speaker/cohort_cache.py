@@ -71,6 +71,7 @@ class CohortCache:
         try:
             return command()
         except redis.RedisError as error:
+            metrics.COHORT_CACHE.labels("error").inc()
             self._resting_until = time.monotonic() + _REST_SECONDS
             structlog.get_logger().warning("Redis failed; computing cohorts", cause=type(error).__name__)
             return None

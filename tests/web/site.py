@@ -8,7 +8,8 @@ import uuid
 import numpy as np
 import soundfile
 
-from tests.processes import VOXGATE, Service, environment
+from tests import processes
+from tests.processes import Service, environment
 from tests.servers import wait_until
 
 QUESTION, ANSWER = "What is your member number?", "53071"
@@ -20,7 +21,10 @@ class Site(Service):
         settings = {"address": "127.0.0.1:0", "data_dir": self.data, "drain_seconds": 1} | settings
         with self.log_file.open("w") as log:
             self.process = subprocess.Popen(
-                [VOXGATE, "web", "--port=0", *flags], env=environment(**settings), stdout=log, stderr=log
+                [processes.VOXGATE, "web", "--port=0", *flags],
+                env=environment(**settings),
+                stdout=log,
+                stderr=log,
             )
 
     @property

@@ -18,7 +18,7 @@ app = typer.Typer()
 def web(
     port: Annotated[int, typer.Option(min=0, max=65535, help="The page's port, on 127.0.0.1 only.")] = 8051,
     serve: Annotated[
-        bool, typer.Option("--serve", help="Also run Voxgate in this process, as `voxgate serve` would.")
+        bool, typer.Option("--serve", help="Also run Voxgate in this process, set by VOXGATE_* variables.")
     ] = False,
 ) -> None:
     """Serve a local page where you enrol and log in with your own voice.

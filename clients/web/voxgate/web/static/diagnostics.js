@@ -15,7 +15,8 @@ export function showDiagnostics(diagnostics) {
 function round(found) {
   const view = copy("round");
   const checked = FACTORS.filter((name) => found[name]);
-  view.querySelector(".factors").append(...(checked.length ? checked : FACTORS).map((name) => factor(name, found[name])));
+  const shown = checked.length ? checked : FACTORS;
+  view.querySelector(".factors").append(...shown.map((name) => factor(name, found[name])));
   if (found.milliseconds) {
     view.querySelector(".measured").hidden = false;
     say(part(view, "speech"), "audio.seconds", { value: found.speechSeconds.toFixed(1) });

@@ -49,6 +49,7 @@ export async function enroll(user, replace, signal) {
   try {
     await recorder.record("enroll", form, onProgress, signal);
   } catch (error) {
+    signal.throwIfAborted();
     recorder.fill(0);
     recorder.show("idle", "reading.again");
     if (error.reason === "ANSWER_UNUSABLE") {

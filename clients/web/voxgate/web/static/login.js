@@ -12,7 +12,8 @@ export async function ask(user, signal) {
   try {
     challenge = await post("challenge", { user }, signal);
   } catch (error) {
-    if (!signal.aborted) lay("again");
+    signal.throwIfAborted();
+    lay("again");
     throw error;
   }
   showRound(0);
@@ -28,9 +29,10 @@ export async function reply(signal) {
   try {
     decision = await recorder.record("login", form, onRound, signal);
   } catch (error) {
+    signal.throwIfAborted();
     recorder.show("idle", "login.start");
     // A microphone that would not open has cost nothing. After anything else the challenge may be spent.
-    if (!signal.aborted && !error.reason?.startsWith("MICROPHONE")) lay("again");
+    if (!error.reason?.startsWith("MICROPHONE")) lay("again");
     throw error;
   }
   const { outcome, problem, diagnostics } = decision;

@@ -84,10 +84,13 @@ class CamPlusPlus:
         cam = f"{layer}.cam_layer"
         weight = self.weights[f"{cam}.linear_local.weight"]
         local = self._seen(cam, functional.conv1d(x, weight, padding=dilation, dilation=dilation))
-        segments = torch.cat([part.mean(2, keepdim=True).expand_as(part) for part in x.split(SEGMENT, 2)], 2)
-        context = segments + x.mean(2, keepdim=True)
+        context = self._segment_means(x) + x.mean(2, keepdim=True)
         mask = torch.sigmoid(linear(torch.relu(linear(context, f"{cam}.linear1")), f"{cam}.linear2"))
         return self._seen(layer, local * mask)
+
+    def _segment_means(self, x: Tensor) -> Tensor:
+        """For each frame, the mean of its segment."""
+        return torch.cat([part.mean(2, keepdim=True).expand_as(part) for part in x.split(SEGMENT, 2)], 2)
 
     def _normalise(self, x: Tensor, name: str) -> Tensor:
         scale, shift = (part.reshape(-1, *[1] * (x.ndim - 2)) for part in self.norm(name))

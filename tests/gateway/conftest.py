@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.deploy.telemetry import Collector
 from tests.gateway.site import Site, Tenant
 from tests.processes import Service, model_settings
 from tests.recordings import DigitSpeaker
@@ -11,21 +12,32 @@ from voxgate.gateway.settings import WORKERS
 
 
 @pytest.fixture(scope="package")
-def workers(available, redis_url, tmp_path_factory):
+def collector():
+    with Collector() as collector:
+        yield collector
+
+
+@pytest.fixture(scope="package")
+def telemetry(collector):
+    return {"otlp_endpoint": collector.endpoint, "metrics_address": "127.0.0.1:0", "log_level": "debug"}
+
+
+@pytest.fixture(scope="package")
+def workers(available, redis_url, telemetry, tmp_path_factory):
     folder = tmp_path_factory.mktemp("workers")
-    settings = model_settings(available) | {"redis_url": redis_url, "log_level": "debug"}
+    settings = model_settings(available) | telemetry | {"redis_url": redis_url}
     with ExitStack() as stack:
         yield {name: stack.enter_context(Service(name, folder, **settings)) for name in WORKERS}
 
 
 @pytest.fixture(scope="package", params=["sqlite", "postgresql"])
-def new_site(request, workers, tmp_path_factory):
+def new_site(request, workers, telemetry, tmp_path_factory):
     """Makes a deployment with an empty database."""
 
     def make():
         url = request.getfixturevalue("postgres").new_database() if request.param == "postgresql" else ""
         addresses = {f"{name}_address": worker.address for name, worker in workers.items()}
-        return Site(tmp_path_factory.mktemp("site"), database_url=url, **addresses)
+        return Site(tmp_path_factory.mktemp("site"), database_url=url, **addresses, **telemetry)
 
     return make
 

@@ -25,6 +25,8 @@ class Acoustics:
     """A reply in steps of 30 ms. It is computed once, and every search reads it."""
 
     language: str
+    scores: Floats
+    """(steps, units, 3): as the network gave them."""
     emissions: Floats
     """(steps, units + 2, 3): log-likelihood ratios against the free loop. The last two are fillers."""
     posteriors: Floats
@@ -34,7 +36,13 @@ class Acoustics:
 
     def within(self, span: Span) -> "Acoustics":
         steps = slice(*(frame // FRAMES_PER_STEP for frame in span))
-        return Acoustics(self.language, self.emissions[steps], self.posteriors[steps], self.speaking[steps])
+        return Acoustics(
+            self.language,
+            self.scores[steps],
+            self.emissions[steps],
+            self.posteriors[steps],
+            self.speaking[steps],
+        )
 
 
 class AcousticModel:
@@ -61,20 +69,21 @@ class AcousticModel:
         """Scores a made-up second."""
         return self._run(np.zeros((33, INPUTS), np.float32))
 
-    def weigh(self, scores: Floats, language: str) -> Acoustics:
+    def weigh(self, scores: Floats, language: str, mixed: bool = False) -> Acoustics:
+        """Unless `mixed`, the other language's units can never be taken, which spares their loop."""
         emissions = np.full((len(scores), len(self.transitions), STATES), -np.inf, np.float32)
         emissions[:, self.filler :] = 0
         posteriors = np.zeros(emissions.shape[:2], np.float32)
         speaking = np.ones(len(scores), np.bool_)
         # Each language is measured against its own loop, so one text may mix them.
         for name, loop in self._loops.items():
-            if path := Search(loop, scores, self.transitions).path(START):
+            if (mixed or name == language) and (path := Search(loop, scores, self.transitions).path(START)):
                 own = slice(self._units[name].start, self._units[name].stop)
                 emissions[:, own] = scores[:, own] - path.gains[:, None, None]
                 posteriors[:, own] = _posteriors(scores[:, own])
                 if name == language:
                     speaking = path.units != own.start
-        return Acoustics(language, emissions, posteriors, speaking)
+        return Acoustics(language, scores, emissions, posteriors, speaking)
 
     def _run(self, steps: Floats) -> Floats:
         scores: Floats = self._network.run(None, {"input": steps})[0].reshape(len(steps), -1, STATES)

@@ -14,7 +14,7 @@ from voxgate.keyword.hmm import digits
 from voxgate.keyword.hmm.acoustics import AcousticModel, Acoustics
 from voxgate.keyword.hmm.features import FRAMES_PER_STEP
 from voxgate.keyword.hmm.grammar import FILLER, Grammar, Vocabulary, Ways, ranked
-from voxgate.keyword.hmm.graph import START
+from voxgate.keyword.hmm.graph import START, Graph
 from voxgate.keyword.hmm.lexicon import LANGUAGES, Lexicon, Pronunciation
 from voxgate.keyword.hmm.match import FLOOR, Match, read_match
 from voxgate.keyword.hmm.viterbi import Search
@@ -90,7 +90,11 @@ class HmmEngine:
             for choice, words in enumerate(ways):
                 grammar.say(source, node, words, slot, choice)
         grammar.surround(node, asides)
-        return read_match(self._search(grammar, acoustics).path(node), grammar.places, acoustics)
+        graph, own = grammar.build(), self._lexicon.units_of(acoustics.language)
+        units = graph.edges[graph.edges[:, 3] != FILLER, 2]
+        if units.min() < own.start or units.max() >= own.stop:
+            acoustics = self._model.weigh(acoustics.scores, acoustics.language, mixed=True)
+        return read_match(self._search(graph, acoustics).path(node), grammar.places, acoustics)
 
     def judge_code(self, acoustics: Acoustics, code: str, asides: Sequence[Words] = ()) -> Match:
         """Reads the whole reply as these digits. Two swapped digits count as one wrong.
@@ -104,7 +108,7 @@ class HmmEngine:
         ends = digits.add_mistakes(grammar, right, code, acoustics.language)
         for node in (right[0], right[-1], *ends.values()):
             grammar.surround(node, asides)
-        search = self._search(grammar, acoustics)
+        search = self._search(grammar.build(), acoustics)
         match = read_match(search.path(right[-1]), grammar.places, acoustics)
         margins = dict.fromkeys(ends, FLOOR)
         if match.words:
@@ -125,7 +129,7 @@ class HmmEngine:
         for place, node in enumerate(nodes[:-1]):
             other = digits.add_other_digit(grammar, node, code, place, acoustics.language)
             grammar.jump(other, nodes[place + 1], _WRONG_DIGIT_WEIGHT)
-        search = self._search(grammar, acoustics)
+        search = self._search(grammar.build(), acoustics)
         match = read_match(search.path(nodes[-1]), grammar.places, acoustics)
         span = Span(max(match.span.start - _LEAD_IN_FRAMES, 0), len(acoustics.speaking) * FRAMES_PER_STEP)
         # The other nodes stand for a code of which only the first digits, or none, have been said so far.
@@ -139,5 +143,5 @@ class HmmEngine:
     def _digit_ways(self, word: str) -> Ways:
         return self._digit_names.get(word) or self._ways(word)
 
-    def _search(self, grammar: Grammar, acoustics: Acoustics) -> Search:
-        return Search(grammar.build(), acoustics.emissions, self._model.transitions)
+    def _search(self, graph: Graph, acoustics: Acoustics) -> Search:
+        return Search(graph, acoustics.emissions, self._model.transitions)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import combinations
 from pathlib import Path
 from typing import get_args
@@ -36,7 +36,9 @@ _TARGET_PRIOR = 0.2
 _PENALTY, _SLIGHT_PENALTY = 5e-4, 1e-5
 # Fewer impostors than this above a threshold say little about its rate.
 _TAIL_TRIALS = 10
-_GROUP_ALLOWANCE = 2
+# How many times the rate one set may reach under one condition. The papers' systems alone get no
+# allowance: they take a shared microphone or shared words for a shared voice, so their rate travels worse.
+_ALLOWANCE_WITH_EMBEDDING, _ALLOWANCE_WITHOUT = 2, 1
 
 
 class Design:
@@ -65,7 +67,7 @@ class Design:
         self.people, pairs = np.unique([(each.claimed, each.spoke) for each in kept], return_inverse=True)
         self.pairs = pairs.reshape(-1, 2)
 
-    def fit(self, scorers: Iterable[str], without: Iterable[str] = ()) -> VoiceCalibration:
+    def fit(self, scorers: Collection[str], without: Iterable[str] = ()) -> VoiceCalibration:
         """`without` names people whose trials are left out, on either side."""
         used = ~np.isin(self.people, list(without))[self.pairs].any(axis=1)
         # Within one session the room passes for the voice, and a real login never shares a session.
@@ -78,10 +80,9 @@ class Design:
         if targets.all() or not targets.any():
             raise SetupError("Too few speakers are left to calibrate on. Use more speakers, or more folds.")
         weights = _fit_ratio(scores, conditions, targets)
-        ratios = terms_of(scores, conditions) @ weights
-        return VoiceCalibration(
-            names, weights, _fit_thresholds(ratios[~targets], self.groups[used][~targets])
-        )
+        ratios, groups = (terms_of(scores, conditions) @ weights)[~targets], self.groups[used][~targets]
+        allowance = _ALLOWANCE_WITH_EMBEDDING if "embedding" in names else _ALLOWANCE_WITHOUT
+        return VoiceCalibration(names, weights, _fit_thresholds(ratios, groups, allowance))
 
 
 def calibrate_voice(models: Models, sets: Sequence[Path]) -> None:
@@ -157,10 +158,10 @@ def _regress(terms: Doubles, offsets: int, targets: np.ndarray, penalty: float) 
     return weights
 
 
-def _fit_thresholds(ratios: Doubles, groups: np.ndarray) -> Doubles:
+def _fit_thresholds(ratios: Doubles, groups: np.ndarray, allowance: float) -> Doubles:
     """Impostors choose their conditions, so each set under each condition must come near the rate too."""
     rates = np.array(RATES)
-    each = [_tail(ratios[groups == group], _GROUP_ALLOWANCE * rates) for group in np.unique(groups)]
+    each = [_tail(ratios[groups == group], allowance * rates) for group in np.unique(groups)]
     highest: Doubles = np.max([_tail(ratios, rates), *each], axis=0)
     return highest
 

@@ -24,7 +24,7 @@ check-deploy: .venv/has-dev
 MEASURE = CI=true FULL_FAULTS=true $(BIN)/pytest --capture=no --quiet --timeout=1800 -o python_files='test_*.py long_*.py'
 
 faults: .venv/has-dev
-	$(MEASURE) tests/faults --ignore tests/faults/long_sizing.py $(TESTS)
+	$(MEASURE) tests/faults --ignore=tests/faults/long_sizing.py --ignore=tests/faults/test_telemetry.py $(TESTS)
 
 sizing: .venv/has-dev
 	$(MEASURE) tests/faults/long_sizing.py

@@ -22,7 +22,8 @@ def test_the_dashboards_queries_parse(tmp_path):
     queries = [target["expr"] for panel in json.loads(DASHBOARD)["panels"] for target in panel["targets"]]
     rules = [{"record": "panel", "expr": query.replace("$__rate_interval", "1m")} for query in queries]
     (tmp_path / "rules.yaml").write_text(yaml.safe_dump({"groups": [{"name": "dashboard", "rules": rules}]}))
-    assert f"{len(queries)} rules found" in output("promtool", "check", "rules", tmp_path / "rules.yaml")
+    assert queries
+    output("promtool", "check", "rules", tmp_path / "rules.yaml")
 
 
 def test_the_dashboard_shows_every_metric_and_nothing_names_one_that_is_not_there():

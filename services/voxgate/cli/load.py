@@ -30,6 +30,7 @@ def load(
     users: Annotated[int, typer.Option(min=1, help="Users to enrol first. They are erased afterwards.")] = 24,
     stream: Annotated[bool, typer.Option("--stream", help="Send audio live, 20 ms at a time.")] = False,
     speed: Annotated[float, typer.Option(min=0.1, help="A stream's pace, where 1 is speaking pace.")] = 1,
+    think: Annotated[float, typer.Option(min=0, max=900, help="Seconds from a challenge to its reply.")] = 0,
     impostors: Annotated[float, typer.Option(min=0, max=1, help="Share made in another's voice.")] = 0.1,
     seed: Annotated[int, typer.Option(help="Picks the impostors and the recordings.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
@@ -44,11 +45,11 @@ def load(
     from voxgate.load.report import Report
     from voxgate.load.voices import read_voices
 
-    if not rate * seconds <= _MOST_ATTEMPTS or math.isnan(speed + impostors):
+    if not rate * seconds <= _MOST_ATTEMPTS or math.isnan(speed + impostors + think):
         raise SetupError(f"Options must be numbers, and a run makes at most {_MOST_ATTEMPTS:,} attempts.")
     if plot and not plot.parent.is_dir():
         raise SetupError(f"There is no folder {plot.parent} for the plot.")
-    workload = Workload(Scenario(scenario), rate, seconds, stream, impostors, speed, seed=seed)
+    workload = Workload(Scenario(scenario), rate, seconds, stream, impostors, think, speed, seed=seed)
     voices = read_voices(speech, most=max(users, 2))
     if scenario == "login" and not voices[0].digits:
         raise SetupError(

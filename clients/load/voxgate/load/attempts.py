@@ -36,6 +36,8 @@ class Workload:
     stream: bool = False
     impostors: float = 0.1
     """The share of attempts that are made in another speaker's voice."""
+    think_seconds: float = 0
+    """Between a challenge and its reply."""
     speed: float = 1
     chunk_seconds: float = 0.02
     seed: int = 0
@@ -109,6 +111,8 @@ class Attempt:
     async def _log_in(self, member: Member) -> str:
         late = time.monotonic() - self._speech_end
         challenge = await self._client.challenge(member.user_id, level=Level.STANDARD)
+        if think := self._workload.think_seconds:
+            await asyncio.sleep(think)
         parts = [self._voice.say(digits, self._rng) for digits in (ANSWER, challenge.rounds[0].digits)]
         reply = joined(parts, _PAUSE_SECONDS)
         if self._workload.stream:

@@ -1,6 +1,7 @@
 """The feature service's gRPC face."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,13 +43,13 @@ class FeatureService(feature_pb2_grpc.FeatureServiceServicer):
                 if request.HasField("config"):
                     allowance = Allowance(request.config.max_seconds)
                     telephone_copy = request.config.telephone_copy
+                    # Only enrolment asks for the copy, and Whisper never hears an enrolment.
+                    front_end = replace(self._front_end, mel=False) if telephone_copy else self._front_end
                 if request.HasField("recording"):
                     if extraction:
                         extraction.close()
                     new = request.recording
-                    listening = Listening(
-                        self._front_end, telephone_copy, new.live, new.end_silence, new.end_after
-                    )
+                    listening = Listening(front_end, telephone_copy, new.live, new.end_silence, new.end_after)
                     extraction = Extraction(_decoder(new.format, allowance), listening, meter, recordings)
                     recordings += 1
                 if extraction:

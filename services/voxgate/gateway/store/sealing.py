@@ -62,7 +62,7 @@ class Keyring:
             raise SetupError(f"There are no master keys in {self.file}, and the database needs them.")
         text = self._given.get_secret_value() if self._given else self.file.read_text("utf-8-sig")
         secrets = [_decode(word) for word in text.replace(",", " ").split() or [""]]
-        self._keys = {_fingerprint(secret): DataKey(secret) for secret in secrets}
+        self._keys |= {_fingerprint(secret): DataKey(secret) for secret in secrets}
         return _fingerprint(secrets[-1])
 
     def master(self, key_id: str) -> DataKey:

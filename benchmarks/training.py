@@ -88,7 +88,7 @@ def race(name, ours, bobs, values, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("set", type=Path)
-    parser.add_argument("--recordings", type=int, default=100)
+    parser.add_argument("--recordings", type=int, default=50)
     options, rng = parser.parse_args(), np.random.default_rng(0)
     utterances = read_utterances(options.set)
     chosen = [utterances[index] for index in rng.permutation(len(utterances))[: options.recordings]]

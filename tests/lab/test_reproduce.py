@@ -22,7 +22,8 @@ def test_paper_a_gives_its_tables_a_plot_and_a_summary(dev, tmp_path):
     result = run(corpus, "--out", tmp_path / "out", "--paper", "a", "--min-seconds", 20)
     summary = json.loads((tmp_path / "out/summary.json").read_text())
     assert summary["paper_a"]["speakers"] == 4
-    assert summary["f_measure"] == summary["paper_a"]["claimed_gender"]["50"] > 0.7
+    assert summary["f_measure"] == summary["paper_a"]["tested_gender"]["50"] > 0.7
+    assert summary["f_measure_claimed_gender"] == summary["paper_a"]["claimed_gender"]["50"]
     assert f"{summary['f_measure']:.4f}" in result.output
     report = (tmp_path / "out/report.md").read_text()
     assert all(f"### Table {number}" in report for number in range(1, 7))

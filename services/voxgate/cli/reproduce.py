@@ -33,5 +33,6 @@ def reproduce(
     papers = ["a", "b"] if paper == "both" else [paper]
     summary = reproduce.reproduce(read_corpus(sets), out, papers, speakers, min_seconds, seed, features)
     if "f_measure" in summary:
-        typer.echo(f"F-measure: {summary['f_measure']:.4f}")
+        for key, whose in (("f_measure", "test"), ("f_measure_claimed_gender", "claimed")):
+            typer.echo(f"F-measure with a cohort of the {whose} speaker's gender: {summary[key]:.4f}")
     typer.echo(f"Wrote {out / 'report.md'} and {out / 'summary.json'}.")

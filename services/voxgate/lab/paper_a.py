@@ -61,7 +61,7 @@ class PaperA:
     nearest: Curve
     random: Curve
     claimed_gender: Curve
-    """The cohort is of the claimed speaker's gender, as in the paper's conclusion and the service."""
+    """The cohort is of the claimed speaker's gender, as the paper's conclusion has it."""
     tested_gender: Curve
     """The cohort is of the test speaker's gender, as the paper's text has it."""
     test_seconds: Curve

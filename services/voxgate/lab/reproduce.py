@@ -43,7 +43,12 @@ def reproduce(
         if "a" in papers:
             chosen = _long_talkers(utterances, speakers, min_seconds)
             a = reproduce_a(prepare(chosen, folder, front_end, seed, ["clean"]), seed)
-            summary |= {"f_measure": a.claimed_gender[COHORT], "paper_a": asdict(a)}
+            summary |= {
+                # Table 4 as the paper's text describes it, then as its conclusion does.
+                "f_measure": a.tested_gender[COHORT],
+                "f_measure_claimed_gender": a.claimed_gender[COHORT],
+                "paper_a": asdict(a),
+            }
             sections.append(report_a(a, out))
         if "b" in papers:
             b = reproduce_b(prepare(utterances, folder, front_end, seed, ["clean"]), recipe, seed)

@@ -62,16 +62,18 @@ def report_a(a: PaperA, out: Path) -> str:
         "A cohort of the test speaker's gender beats the nearest at every size": _below(
             a.nearest, a.tested_gender
         ),
-        "So does one of the claimed speaker's gender": _below(a.nearest, a.claimed_gender),
+        "A cohort of the claimed speaker's gender does the same": _below(a.nearest, a.claimed_gender),
         f"A test of 1 s is within {_FLAT} of one of 3 s": _range(a.test_seconds, 1) < _FLAT,
         "Each longer enrolment is better": bool(np.all(np.diff(list(a.enrolment_seconds.values())) > 0)),
     }
     lead = (
         f"{a.speakers} speakers and {a.tests} tests of 3 s, each tried against every speaker. "
         "The paper has 103 speakers of TCC-300, so compare trends and not values.\n"
-        f"With {COMPONENTS} components, {ITERATIONS} iterations and the {COHORT} nearest of the claimed "
-        f"speaker's gender, **F = {a.claimed_gender[COHORT]:.4f}**; "
-        f"the paper has {_THEIR_SAME_GENDER[COHORT]}."
+        f"With {COMPONENTS} components, {ITERATIONS} iterations and the {COHORT} nearest of the test "
+        f"speaker's gender, as the paper describes its table 4, **F = {a.tested_gender[COHORT]:.4f}**; "
+        f"the paper has {_THEIR_SAME_GENDER[COHORT]}.\n"
+        "With those of the claimed speaker's labelled gender, as its conclusion has it, "
+        f"**F = {a.claimed_gender[COHORT]:.4f}**."
     )
     return _section("Chiu, Fan and Lin: cohort GMM", lead, findings, panels, out / "paper-a.png", "F-measure")
 

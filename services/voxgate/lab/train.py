@@ -76,7 +76,7 @@ class Training:
                 models.bundle.folder.replace(self.out)
                 raise SetupError(
                     f"{shortfall} The models are kept in {self.out}, which cannot be served before: "
-                    f"voxgate calibrate SET --bundle {self.out} --out {self.out}"
+                    f"voxgate calibrate SET --only answers --bundle {self.out} --out {self.out}"
                 ) from shortfall
             models.bundle.folder.replace(self.out)
 

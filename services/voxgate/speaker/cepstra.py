@@ -47,13 +47,13 @@ def _from_fbank(speech: Speech, band: Band, coefficients: int, accelerations: in
     energies *= 1 / energies[speech.voiced].mean()
     statics = np.log(energies + _FLOOR) @ _cosines(energies.shape[1], coefficients)
     slopes = _slopes(statics)
-    rows: Floats = np.hstack([statics, slopes, _slopes(slopes[:, :accelerations])], dtype=np.float32)
-    return rows[speech.voiced]
+    return np.hstack([statics, slopes, _slopes(slopes[:, :accelerations])])[speech.voiced]
 
 
 def _slopes(rows: Floats) -> Floats:
     padded = np.concatenate([rows[:1], rows[:1], rows, rows[-1:], rows[-1:]])
-    return (padded[3:-1] - padded[1:-3]) * np.float32(0.1) + (padded[4:] - padded[:-4]) * np.float32(0.2)
+    near, far = padded[3:-1] - padded[1:-3], padded[4:] - padded[:-4]
+    return np.asarray(near * np.float32(0.1) + far * np.float32(0.2), np.float32)
 
 
 @cache

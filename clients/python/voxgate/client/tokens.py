@@ -16,6 +16,10 @@ class InvalidToken(Exception):
     """The token does not prove a login. The message says why."""
 
 
+class UnknownKey(InvalidToken):
+    """None of the keys signed the token. After a rotation, fetching them again will help."""
+
+
 @dataclass(frozen=True)
 class Proof:
     """What a token proves. It holds until it expires; remember `decision_id` to honour it only once."""
@@ -41,7 +45,7 @@ def verify_token(
         key = _parse_keys(keys)[jwt.get_unverified_header(token).get("kid", "")]
         claims = jwt.decode(token, key, ["ES256"], audience=audience, leeway=_CLOCK_SKEW_SECONDS)
     except KeyError:
-        raise InvalidToken("The token was not signed by any of these keys.") from None
+        raise UnknownKey("The token was not signed by any of these keys.") from None
     except jwt.PyJWTError as error:
         raise InvalidToken(str(error)) from error
     level = Level(claims["level"])

@@ -638,7 +638,9 @@ class RoundDiagnostics(_message.Message):
 
     @_builtins.property
     def milliseconds(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """Milliseconds from the end of listening until each worker had answered."""
+        """Milliseconds from the end of listening until the gateway had each worker's answer. Speaker and
+        keyword work side by side; the answers are taken in the order speaker, gender, keyword, fusion.
+        """
 
     def __init__(
         self,

@@ -42,7 +42,7 @@ class VoiceActivity:
         # Silero misses quiet speech, so it hears each window relative to the loudest so far.
         peaks = np.maximum(np.maximum.accumulate(np.abs(windows).max(axis=1)), self._peak)
         self._peak = float(peaks[-1])
-        levelled = windows * (_TARGET_PEAK / peaks[:, None]) + _DITHER
+        levelled = np.asarray(windows * (_TARGET_PEAK / peaks[:, None]) + _DITHER, np.float32)
         fresh = (len(self.labels) + np.arange(len(windows))) % _MEMORY == 0
         for probability in silero().probabilities(levelled, self._state, fresh).tolist():
             speaking = probability >= (_STOP if self.labels and self.labels[-1] else _START)

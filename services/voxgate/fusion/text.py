@@ -52,8 +52,9 @@ class TextCalibration:
     def weigh(self, measures: Measures) -> Evidence:
         """Fails when a measure is missing or not finite."""
         columns = columns_of(measures)
-        sizes = [{len(columns.get(name, ())) for name in each.curves} for each in self.suspicions.values()]
-        if all(len(size) == 1 and 0 not in size for size in sizes) and math.isfinite(sum(measures.values())):
+        needed = {name for each in self.suspicions.values() for name in each.curves}
+        words = {len(column) for name, column in columns.items() if name.startswith("word.")}
+        if needed <= columns.keys() and len(words) <= 1 and math.isfinite(sum(measures.values())):
             return Evidence(self.ratio(columns), self.threshold)
         return _NOTHING
 
@@ -69,7 +70,7 @@ class TextFusion:
         self.calibrations = {
             name: TextCalibration.from_document(each) for name, each in bundle.document(PART).items()
         }
-        """By the engines and the form of the text, as in `hmm+whisper-tiny/en` or `hmm/digits`."""
+        """By the engines and the form of the text, as in `whisper/zh` or `hmm/en-digits`."""
 
     def knowledge(self, answers: Sequence[Measures], quality: Quality) -> Evidence:
         """The best of the accepted answers. Each is one more chance for a guess, so each raises the bar."""

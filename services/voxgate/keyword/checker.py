@@ -20,11 +20,11 @@ from voxgate.keyword.hmm.acoustics import Acoustics
 from voxgate.keyword.hmm.engine import CodeLocation, HmmEngine
 from voxgate.keyword.hmm.features import FRAMES_PER_STEP
 from voxgate.keyword.hmm.match import Match
-from voxgate.keyword.measures import Measures, decoder_measures, text_measures
-from voxgate.keyword.numbers import DIGIT_WORDS
+from voxgate.keyword.measures import Measures, decoder_measures, digit_measures, text_measures
+from voxgate.keyword.numbers import DIGIT_NAMES, DIGIT_WORDS
 from voxgate.keyword.text import digits_alone, spoken
 from voxgate.keyword.vetting import Vetting
-from voxgate.keyword.whisper.decoder import Decoder
+from voxgate.keyword.whisper.decoder import Decoder, adapter_part_for
 from voxgate.keyword.whisper.encoder import FRAMES_PER_STATE, MAX_FRAMES, Encoder
 from voxgate.keyword.whisper.phones import PhoneHead
 from voxgate.models.engines import Models
@@ -84,7 +84,9 @@ class TextChecker:
         self._vetting = Vetting(self.hmm, models.bundle)
         if self._head_share:
             folder = models.prepared("whisper")
-            self._encoder, self._decoder = Encoder(folder), Decoder(folder)
+            part = adapter_part_for(models.whisper_size)
+            adapter = models.bundle.arrays(part) if (models.bundle.folder / f"{part}.npz").exists() else None
+            self._encoder, self._decoder = Encoder(folder), Decoder(folder, adapter)
             self._head = PhoneHead(models.bundle, models.whisper_size)
 
     def admit(self, expected: Expected) -> None:
@@ -157,20 +159,25 @@ class TextChecker:
         return measures
 
     def code(self, part: Part, code: str, earliest: int = 0) -> Measures:
-        """A code that starts before the frame `earliest` is not the one whose voice is checked."""
+        """The voice is checked from the frame `earliest`, so at most the first digit may lie before it."""
         match, measures = self._digits(part, code, _AFTER_CODE)
-        return measures if match.words and match.words[0].span.end > earliest else {}
+        return measures if all(word.span.end > earliest for word in match.words[1:]) else {}
 
     def _digits(self, part: Part, digits: str, patience: float) -> tuple[Match, Measures]:
         match = self.hmm.judge_code(part.acoustics, digits, ASIDES[part.acoustics.language])
-        return match, self._measures(part, match, "digits", patience)
+        measures = self._measures(part, match, f"{part.acoustics.language}-digits", patience)
+        if measures and part.acoustics.language == "en" and part.states is not None:
+            audio, words = _without_asides(part, part.states, match), [word.text for word in match.words]
+            measures |= digit_measures(self._decoder.compare(audio, words, DIGIT_NAMES["en"]))
+        return match, measures
 
     def _measures(self, part: Part, match: Match, form: str, patience: float) -> Measures:
         """None at all if the text does not fit into the part. One of them names the calibration to use."""
         if not match.words:
             return {}
+        engine = "whisper" if self._head_share else "hmm"
         sounds = [len(self.hmm.pronounce(word.text)[0]) for word in match.words]
-        return text_measures(match, part.acoustics, sounds, patience) | {f"@{self.name}/{form}": 1.0}
+        return text_measures(match, part.acoustics, sounds, patience) | {f"@{engine}/{form}": 1.0}
 
 
 def _without_asides(part: Part, states: Floats, match: Match) -> Floats:

@@ -27,42 +27,36 @@ def text_measures(match: Match, acoustics: Acoustics, sounds: Sequence[int], pat
     )
     return match.measures | {
         "unexplained": max(match.measures["unexplained"], after - patience),
-        "around": before + after,
+        "around": (before + after) / (max(int(acoustics.speaking[start:end].sum()), 1) * _STEP_SECONDS),
         "around_cost": min(_worst_stretch(match.gains[:start]), _worst_stretch(match.gains[end:])),
         "sounds": sum(sounds),
     } | _word_measures(match, np.array(sounds))  # fmt: skip
 
 
 def decoder_measures(readings: Sequence[Reading]) -> Measures:
-    scores, doubts, rarities = np.transpose(readings)
+    scores, rarities = np.transpose(readings)
+    following = np.append(scores[1:], 0)
     return {"decoder": float(scores.mean())} | _numbered(
-        decoder=scores,
-        doubt=doubts,
-        rarity=rarities,
-        decoder_next=np.append(scores[1:], 0),
-        decoder_others=_others(scores, np.ones(len(scores))),
+        decoder=scores, rarity=rarities, decoder_next=following
     )
+
+
+def digit_measures(odds: Sequence[float]) -> Measures:
+    return {"decoder": min(odds)} | _numbered(decoder=np.array(odds))
 
 
 def _word_measures(match: Match, sounds: np.ndarray) -> Measures:
-    edges = np.array([word.span for word in match.words]).ravel() // FRAMES_PER_STEP
-    steps, fits = np.diff(edges)[::2], np.array([word.fit for word in match.words])
-    # A word that was not said gets squeezed, and what was said instead falls into the pauses beside it.
-    pauses = np.r_[0, np.diff(np.append(0, np.cumsum(match.gains))[edges])[1::2].clip(max=0), 0]
+    frames = np.array([word.span.end - word.span.start for word in match.words])
+    fits = np.array([word.fit for word in match.words])
     return _numbered(
         confidence=np.array([word.confidence for word in match.words]),
         fit=fits,
-        pauses=pauses[:-1] + pauses[1:],
         sounds=sounds,
-        pace=np.log(steps / sounds * sounds.sum() / steps.sum()),
+        pace=np.log(frames / sounds * sounds.sum() / frames.sum()),
         beside=np.minimum(np.append(0, fits[:-1]), np.append(fits[1:], 0)),
-        others=_others(fits, sounds),
+        # An accent lowers every word, and a wrong word only itself.
+        others=(fits.sum() - fits) / (sounds.sum() - sounds + 2),
     )
-
-
-def _others(values: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """How the rest of the text fared. An accent lowers every word, and a wrong word only itself."""
-    return np.asarray((values.sum() - values) / (sizes.sum() - sizes + 2))
 
 
 def _worst_stretch(gains: np.ndarray) -> float:

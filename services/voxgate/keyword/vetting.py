@@ -11,7 +11,7 @@ from voxgate.runtime.errors import InvalidArgument
 
 # "Anna", "Max" and any two Mandarin syllables have four sounds. "Leo" has three, but in two syllables.
 MIN_SOUNDS = 4
-MIN_DIGITS = 3
+MIN_DIGITS = 2
 # About 20 s of speech.
 MAX_SOUNDS = 200
 

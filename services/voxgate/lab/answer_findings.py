@@ -18,7 +18,7 @@ def answer_findings(title: str, trials: Sequence[Measured], evidence: Sequence[E
 
 
 def answer_figures(trials: Sequence[Measured], evidence: Sequence[Evidence]) -> dict[str, Estimate | int]:
-    """Each wrong kind's EER is against all the right replies, on the one score that the service decides by."""
+    """Each wrong kind's EER is against the right replies, on the one score that the service decides by."""
     figures: dict[str, Estimate | int] = {"trials": len(trials), "speakers": len({t.speaker for t in trials})}
     judged = list(zip(trials, evidence, strict=True))
     for target, kind in sorted(

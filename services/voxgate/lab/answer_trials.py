@@ -100,7 +100,7 @@ class _Variants:
         return _measure(self._checker, heard, trials, group, self._speaker)
 
     def cut(self, heard: Heard, trials: Sequence[AnswerTrial], language: str) -> None:
-        """Keeps a few words that could be an answer, and any asides, at the times that the HMM engine gives."""
+        """Keeps a few words that could be an answer, and any asides, cut where the HMM engine says."""
         hmm, speech = self._checker.hmm, heard.speech
         texts = [trial.expected for trial in trials if trial.target]
         words = hmm.match(hmm.listen(speech, language), spoken(texts[0], language)).words if texts else ()

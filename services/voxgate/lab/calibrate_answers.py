@@ -2,8 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,36 +16,55 @@ from voxgate.lab.answer_trials import AnswerSet, Measured
 from voxgate.lab.corpus import has_table
 from voxgate.lab.digit_replies import DigitSet, holds_digits
 from voxgate.lab.findings import Findings
-from voxgate.lab.text_curves import Directions, fit_suspicions
+from voxgate.lab.text_curves import Directions, fit_suspicion
 from voxgate.models.bundle import Bundle
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.evidence import Evidence
 
-# The share of each kind of wrong reply that may pass. The threshold is the lowest that meets them all.
-FALSE_ACCEPT_RATES = {"other": 0.003, "near": 0.04, "wrong": 0.006}
+# The share of wrong replies that may pass, by kind and groups. The threshold is the lowest that meets
+# them all, and never under zero. Degraded variants shape the curves, but do not set it.
+FALSE_ACCEPT_RATES = {
+    ("other", ("",)): 0.003,
+    ("near", ("",)): 0.042,
+    ("near", ("short",)): 0.08,
+    ("wrong", ("", "phone number", "code after it")): 0.007,
+}
 MIN_SPEAKERS, MIN_TARGETS = 4, 100
+# With fewer trials of its own kinds, a way is fitted on all the wrong ones.
+_MIN_SHOWN = 20
 _FOLDS = 5
 _NEEDED = (
-    f"Calibrating answers takes {MIN_TARGETS} right and {MIN_TARGETS} wrong ones of a language, or of digits, "
-    f"from {MIN_SPEAKERS} speakers or more."
+    f"Calibrating answers takes {MIN_TARGETS} right and {MIN_TARGETS} wrong ones "
+    f"of a language, or of digits, from {MIN_SPEAKERS} speakers or more."
 )
 
-_MORE: Directions = {"unexplained": -1, "around_cost": 1, "around": -1}
-_WORD: Directions = {
-    **dict.fromkeys(["word.confidence", "word.fit", "word.pauses", "word.decoder"], 1),
-    **dict.fromkeys(["word.sounds", "word.pace", "word.doubt", "word.rarity"], 0),
-    **dict.fromkeys(["word.beside", "word.others", "word.decoder_next", "word.decoder_others"], 0),
+
+class _Way(NamedTuple):
+    """One way to be wrong."""
+
+    kinds: tuple[str, ...]
+    """The trials that show it."""
+    log_weight: float
+    directions: Directions
+    penalty: float = 1e-4
+
+
+_AROUND = {"unexplained": -1, "around_cost": 1, "around": -1}
+_WORD = {"word.confidence": 1, "word.fit": 1, "word.decoder": 1}
+_CONTEXT = dict.fromkeys(["word.sounds", "word.pace", "word.others", "mean_fit"], 0)
+_NEIGHBOURS = dict.fromkeys(["word.rarity", "word.beside", "word.decoder_next"], 0)
+_TEXT = {"mean": 1, "mean_fit": 1, "worst_stretch_fit": 1, "decoder": 1, "sounds": 0}
+_WAYS_OF_WORDS = {
+    "another text": _Way(("other", "half"), 0.0, _TEXT, penalty=2e-5),
+    "one word": _Way(("near",), -1.0, _WORD | _CONTEXT | _NEIGHBOURS),
+    "more words": _Way(("guesses",), -0.5, _AROUND | {"sounds": 1}),
 }
-_TEXT: Directions = {"mean": 1, "mean_fit": 1, "worst_stretch_fit": 1, "decoder": 1, "sounds": 0}
-_WAYS: dict[str, dict[str, Directions]] = {
-    "words": {"another text": _TEXT, "one word": _WORD, "more words": _MORE},
-    "digits": {
-        "another text": {"mean": 1, "mean_fit": 1},
-        "one digit": {"wrong": 1, "worst_word_fit": 1, "mean_fit": 0},
-        "fewer digits": {"missing": 1, "worst_word_fit": 1},
-        "more digits": {"added": 1, **_MORE},
-    },
+_WAYS_OF_DIGITS = {
+    "another text": _Way(("other",), -3.0, {"mean": 1, "mean_fit": 1}),
+    "one digit": _Way(("wrong",), -1.0, {"wrong": 1, "decoder": 1} | _WORD | _CONTEXT),
+    "fewer digits": _Way(("missing",), -1.0, {"missing": 1, "worst_word_fit": 1, "decoder": 1}),
+    "more digits": _Way(("added",), -1.0, {"added": 1} | _AROUND),
 }
 
 
@@ -60,7 +80,7 @@ def calibrate_answers(models: Models, sets: Sequence[Path]) -> list[Findings]:
     }
     has_one = (models.bundle.folder / f"{PART}.json").exists()
     old = TextFusion(models.bundle if has_one else Bundle()).calibrations
-    systems: list[System] = ["hmm", "whisper", "hmm+whisper"] if "whisper" in models.engines else ["hmm"]
+    systems: list[System] = ["hmm", "hmm+whisper"] if "whisper" in models.engines else ["hmm"]
     new: dict[str, TextCalibration] = {}
     for system in systems:
         checker = TextChecker(models, system)
@@ -111,7 +131,12 @@ def fit(trials: Sequence[Measured]) -> dict[str, TextCalibration]:
     by_name = defaultdict(list)
     for trial in trials:
         by_name[calibration_name(trial.measures)].append(trial)
-    return {name: _fit_one(name, own) for name, own in by_name.items() if name and _enough(own)}
+    fitted = {name: _fit_one(name, own) for name, own in by_name.items() if name and _enough(own)}
+    # Without Mandarin digits to fit on, English ones stand in, less the decoder, which reads only English.
+    for name in [name for name in fitted if name.endswith("/en-digits")]:
+        if (mandarin := name.replace("/en-", "/zh-")) not in fitted:
+            fitted[mandarin] = _fit_one(mandarin, by_name[name])
+    return fitted
 
 
 def _enough(trials: Sequence[Measured]) -> bool:
@@ -123,16 +148,20 @@ def _enough(trials: Sequence[Measured]) -> bool:
 
 def _fit_one(name: str, trials: Sequence[Measured]) -> TextCalibration:
     columns = [columns_of(trial.measures) for trial in trials]
-    ways = {
-        way: {measure: direction for measure, direction in directions.items() if measure in columns[0]}
-        for way, directions in _WAYS["digits" if name.endswith("/digits") else "words"].items()
-    }
-    targets = np.array([trial.target for trial in trials])
-    weights = 0.5 / np.where(targets, targets.sum(), (~targets).sum())
-    suspicions = fit_suspicions(ways, columns, targets, weights)
+    known = {measure for measure in columns[0] if "/en" in name or "decoder" not in measure}
+    right = [each for each, trial in zip(columns, trials, strict=True) if trial.target]
+    wrong = [(each, trial.kind) for each, trial in zip(columns, trials, strict=True) if not trial.target]
+    suspicions = {}
+    for title, way in (_WAYS_OF_DIGITS if name.endswith("digits") else _WAYS_OF_WORDS).items():
+        shown = [each for each, kind in wrong if kind in way.kinds]
+        if len(shown) < _MIN_SHOWN:
+            shown = [each for each, _ in wrong]
+        directions = {measure: sign for measure, sign in way.directions.items() if measure in known}
+        fitted = fit_suspicion(directions, right, shown, way.penalty)
+        suspicions[title] = replace(fitted, offset=round(fitted.offset + way.log_weight, 3))
     ratios = np.array([TextCalibration(suspicions, 0).ratio(each) for each in columns])
     thresholds = [0.0]
-    for kind, rate in FALSE_ACCEPT_RATES.items():
-        if (chosen := ~targets & [trial.kind == kind for trial in trials]).any():
+    for (kind, groups), rate in FALSE_ACCEPT_RATES.items():
+        if any(chosen := [not t.target and t.kind == kind and t.group in groups for t in trials]):
             thresholds.append(float(np.quantile(ratios[chosen], 1 - rate)))
     return TextCalibration(suspicions, round(max(thresholds), 3))

@@ -1,7 +1,7 @@
 """Whisper's decoder, made to read the expected English words in one pass instead of transcribing."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,29 +24,30 @@ class Reading(NamedTuple):
 
     log_probability: float
     """Of any spelling that sounds like it, given the audio and the words before."""
-    doubt: float
-    """How unsure Whisper was of its own best guess there, in nats."""
     rarity: float
     """About how unlikely the word is without the audio, in nats."""
 
 
 class Decoder:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, adapter: Mapping[str, np.ndarray] | None = None) -> None:
         self._network = open_network(folder / "decoder.onnx")
+        self._projection = open_network(folder / "projection.onnx")
+        self._adapter = adapter and (open_network(adapter["network"].tobytes()), adapter["prompt"])
         self._embeddings = np.asarray(np.load(folder / "embeddings.npy", mmap_mode="r"))
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         vocabulary = json.loads((folder / "vocabulary.json").read_bytes())
         self._spellings: dict[str, list[int]] = vocabulary["spellings"]
         self._sound_alikes: dict[str, list[int]] = vocabulary["sound_alikes"]
-        self._punctuation, self._rivals = len(vocabulary["punctuation"]), frozenset(vocabulary["rivals"])
+        self._punctuation, self.rivals = len(vocabulary["punctuation"]), frozenset(vocabulary["rivals"])
 
     def read(self, audio: Floats, words: Sequence[str]) -> list[Reading]:
         """`audio` is the encoder's states. `words` are in lower case, and may not be empty."""
-        spelt = [self._spell(word) for word in words]
+        spelt = [self.spell(word) for word in words]
         tokens = [token for pieces in spelt for token, _ in pieces]
         if len(tokens) > MAX_TOKENS:
-            return [Reading(FLOOR, 0.0, 0.0)] * len(words)
-        states, logits = self.follow(audio, tokens[:-1])
+            return [Reading(FLOOR, 0.0)] * len(words)
+        states = self.follow(audio, tokens[:-1], adapted=True)
+        logits = self.logits(states)
         logits[:, : self._punctuation] += np.log(_PUNCTUATION_WEIGHT)
         tops = logits.max(axis=1)
         totals = np.exp(logits - tops[:, None]).sum(axis=1)
@@ -55,22 +56,51 @@ class Decoder:
             rows = slice(start, start := start + len(pieces))
             probability = self._probability(word, pieces, states[rows], tops[rows], totals[rows])
             rarity = sum(np.log(token + 1) for token, _ in pieces)
-            readings.append(Reading(np.log(probability + np.exp(FLOOR)), np.log(totals[rows]).sum(), rarity))
+            readings.append(Reading(np.log(probability + np.exp(FLOOR)), rarity))
         return readings
 
-    def follow(self, audio: Floats, tokens: Sequence[int]) -> tuple[Floats, Floats]:
-        """The states, and the logits of the punctuation and the rivals, before each token and after the last."""
-        embedded = self._embeddings[[*PROMPT, *tokens]].astype(np.float32)
-        states, logits = self._network.run(None, {"embedded": embedded[None], "audio": audio[None]})
-        return states[0, len(PROMPT) - 1 :], logits[0, len(PROMPT) - 1 :]
+    def compare(self, audio: Floats, words: Sequence[str], choices: Sequence[Sequence[str]]) -> list[float]:
+        """The log odds of each word against the `choices` that it is not one of. A choice is one or more
+        names for the same thing, and every word is a single token."""
+        states = self.follow(audio, [self.spell(word)[0][0] for word in words[:-1]])
+        groups = [*choices, *({(word,) for word in words if not any(word in each for each in choices)})]
+        scores = np.transpose([np.logaddexp.reduce(states @ self._ways(each).T, axis=1) for each in groups])
+        own = np.array([[word in each for each in groups] for word in words])
+        odds: list[float] = (
+            scores[own] - np.logaddexp.reduce(np.where(own, -np.inf, scores), axis=1)
+        ).tolist()
+        return odds
 
-    def _spell(self, word: str) -> list[tuple[int, int]]:
+    def follow(self, audio: Floats, tokens: Sequence[int], adapted: bool = False) -> Floats:
+        """The decoder's state before each token and after the last."""
+        embedded, audio = self._embeddings[[*PROMPT, *tokens]].astype(np.float32), audio[None]
+        if adapted and self._adapter:
+            network, prompt = self._adapter
+            (audio,) = network.run(None, {"audio": audio})
+            embedded[: len(PROMPT)] += prompt
+        states: Floats = self._network.run(None, {"embedded": embedded[None], "audio": audio})[0]
+        return states[0, len(PROMPT) - 1 :]
+
+    def logits(self, states: Floats) -> Floats:
+        """Of the punctuation, then the rivals."""
+        logits: Floats = self._projection.run(None, {"states": states[None]})[0][0]
+        return logits
+
+    def spell(self, word: str) -> list[tuple[int, int]]:
         """The word's tokens and where each ends, with a capital if Whisper knows it better so."""
         lower, capital = (
             self._tokenizer.encode(f" {text}", add_special_tokens=False) for text in (word, word.capitalize())
         )
         chosen = min(lower, capital, key=lambda spelling: (len(spelling), spelling.ids[0]))
         return [(token, end) for token, (_, end) in zip(chosen.ids, chosen.offsets, strict=True)]
+
+    def _ways(self, names: Sequence[str]) -> Floats:
+        """The embeddings of every token that Whisper may write for any of `names`."""
+        lists = (
+            each for name in names for each in (self._spellings[f" {name}"], self._sound_alikes.get(name, []))
+        )
+        embeddings: Floats = self._embeddings[sorted({token for each in lists for token in each})]
+        return embeddings.astype(np.float32)
 
     def _probability(
         self, word: str, pieces: list[tuple[int, int]], states: Floats, tops: Floats, totals: Floats
@@ -86,9 +116,13 @@ class Decoder:
             tokens = whole + onward
             weights = np.exp(self._embeddings[tokens].astype(np.float32) @ state - top, dtype=np.float64)
             weights /= total + sum(
-                w for token, w in zip(tokens, weights, strict=True) if token not in self._rivals
+                w for token, w in zip(tokens, weights, strict=True) if token not in self.rivals
             )
             finished += reached * weights[: len(whole)].sum()
             reached *= weights[len(whole) :].sum()
             start = end
         return min(finished + reached, 1.0)
+
+
+def adapter_part_for(whisper_size: str) -> str:
+    return f"adapter_whisper_{whisper_size}"

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import count as counting
 
 import numpy as np
 
@@ -16,24 +15,25 @@ from voxgate.lab.hmm.acoustic import BATCH_STEPS, count, export_network, train_n
 from voxgate.lab.hmm.flat_start import Alignment
 from voxgate.lab.hmm.network import Tdnn, seeded
 from voxgate.lab.hmm.pieces import Piece, endless_pieces, pieces_of
+from voxgate.lab.whisper.adapter import train_adapter
 from voxgate.lab.whisper.distortion import SILENCE, distort
 from voxgate.models.engines import Models
 
-# A larger encoder costs more to run, and leaves the head less to learn.
-_MAX_UPDATES = {"tiny": 1600, "base": 500, "small": 250}
+# The most updates, and how often a piece is shown again, since encoding it costs more than learning from
+# it. A larger encoder costs more still, and leaves the head less to learn.
+_EFFORT = {"tiny": (1600, 3), "base": (300, 5), "small": (150, 14)}
 _MAX_PASSES = 8
 _COUNTED_PIECES = 6000
 _WIDTH = 256
 _DILATIONS = (1, 1, 2, 2)
 _DROPOUT = 0.15
-# Encoding a piece costs four times as much as learning from it, so recent ones are shown again.
-_REPLAYS = 3
+_WARM_UP_PIECES = 1500
 _REMEMBERED_PIECES = 12_000
 _GATED_SHARE = 0.1
 
 
 def train_phone_head(alignments: Sequence[Alignment], models: Models, seed: int = 0) -> None:
-    """Writes the head for the Whisper in use, if one is. The aligned examples must hold `mel`."""
+    """Writes the head and any adapter for the Whisper in use, if one is. The examples must hold `mel`."""
     if "whisper" not in models.engines:
         return
     clean = [each for each in alignments if each.transcript.example.condition == "clean"]
@@ -44,13 +44,17 @@ def train_phone_head(alignments: Sequence[Alignment], models: Models, seed: int 
     counted = min(_COUNTED_PIECES, 10 * len(clean))
     statistics = count(endless_pieces(clean, rng), counted, languages, len(lexicon.units))
     steps = sum(int(each.edges[-1]) for each in clean) // FRAMES_PER_STEP
-    updates = min(_MAX_PASSES * steps // BATCH_STEPS + 1, _MAX_UPDATES[models.whisper_size])
-    pieces = _replayed(_encoded(clean, Encoder(models.prepared("whisper")), rng), rng)
+    most, replays = _EFFORT[models.whisper_size]
+    updates = min(_MAX_PASSES * steps // BATCH_STEPS + 1, most)
+    pieces = _replayed(_encoded(clean, Encoder(models.prepared("whisper")), rng), replays, rng)
     with seeded(seed):
         network = Tdnn(next(pieces).inputs.shape[1], _WIDTH, _DILATIONS, 2 * len(statistics.priors), _DROPOUT)
         train_network(network, pieces, statistics, languages, updates)
     exported = np.frombuffer(export_network(network, statistics), np.uint8)
     models.bundle.write_arrays(part_for(models.whisper_size), {"network": exported})
+    # Training through a larger decoder would take many times as long, so those go without.
+    if models.whisper_size == "tiny":
+        train_adapter([each.transcript.example for each in clean], models, seed)
 
 
 def _encoded(alignments: Sequence[Alignment], encoder: Encoder, rng: np.random.Generator) -> Iterator[Piece]:
@@ -71,11 +75,11 @@ def _encoded(alignments: Sequence[Alignment], encoder: Encoder, rng: np.random.G
                 yield replace(piece, inputs=head_inputs(encoder.encode(heard), len(heard)).astype(np.float16))
 
 
-def _replayed(pieces: Iterator[Piece], rng: np.random.Generator) -> Iterator[Piece]:
+def _replayed(pieces: Iterator[Piece], replays: int, rng: np.random.Generator) -> Iterator[Piece]:
     """Starts without replays, which would otherwise show the first few pieces over and over."""
     recent: deque[Piece] = deque(maxlen=_REMEMBERED_PIECES)
-    for seen, piece in zip(counting(), pieces, strict=False):
+    for seen, piece in enumerate(pieces):
         recent.append(piece)
         yield piece
-        for index in rng.integers(len(recent), size=min(_REPLAYS, seen // 500)):
+        for index in rng.integers(len(recent), size=min(replays, seen * replays // _WARM_UP_PIECES)):
             yield recent[index]

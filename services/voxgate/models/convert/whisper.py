@@ -25,7 +25,7 @@ from tokenizers import Tokenizer
 from voxgate.models.convert.whisper_vocabulary import END_OF_TEXT, vocabulary
 from voxgate.runtime.speech import Floats
 
-_HEAD_WIDTH = 64
+HEAD_WIDTH = 64
 _CONTRIB = "com.microsoft"
 
 
@@ -50,8 +50,8 @@ class Network:
             x = self._feed_forward(x, layer)
         return self._model(self._final_norm(x, "encoder"))
 
-    def decoder(self, tokens: Sequence[int]) -> onnx.ModelProto:
-        """`embedded` text and `audio` -> the state after each token, and the logits of `tokens` there."""
+    def decoder(self) -> onnx.ModelProto:
+        """`embedded` text and `audio` -> the state after each token."""
         x = self._input("embedded", ["length", self._width])
         audio = self._input("audio", ["time", self._width])
         x = self._with_positions(x, "decoder")
@@ -59,9 +59,19 @@ class Network:
             x = self._attention(x, f"{layer}.self_attn", causal=True)
             x = self._attention(x, f"{layer}.encoder_attn", audio=audio)
             x = self._feed_forward(x, layer)
-        states = self._final_norm(x, "decoder")
+        return self._model(self._final_norm(x, "decoder"))
+
+    def projection(self, tokens: Sequence[int]) -> onnx.ModelProto:
+        """The decoder's `states` -> the logits of `tokens`."""
+        x = self._input("states", ["length", self._width])
         embeddings = self._weights["decoder.embed_tokens.weight"][tokens]
-        return self._model(states, self._linear(states, embeddings, np.zeros(len(tokens), np.float32)))
+        return self._model(self._linear(x, embeddings, np.zeros(len(tokens), np.float32)))
+
+    def adapter(self) -> onnx.ModelProto:
+        """`audio` -> the same, corrected for the decoder. Its weights come from `voxgate train`."""
+        x = self._input("audio", ["time", self._width])
+        inner = self._op("Relu", self._linear(x, *self._parameters("adapter.inner")))
+        return self._model(self._op("Add", x, self._linear(inner, *self._parameters("adapter.outer"))))
 
     def _with_positions(self, x: str, half: str) -> str:
         table, length = self._weights[f"{half}.embed_positions.weight"], self._op("Shape", x, start=1, end=2)
@@ -83,7 +93,7 @@ class Network:
             else self._linear(normed, *self._after_norm(norm, f"{name}.{part}_proj"))
             for part in "qkv"
         )
-        shape = {"num_heads": self._width // _HEAD_WIDTH, "unidirectional": int(causal)}
+        shape = {"num_heads": self._width // HEAD_WIDTH, "unidirectional": int(causal)}
         mixed = self._op("MultiHeadAttention", query, key, value, domain=_CONTRIB, **shape)
         return self._op("Add", x, self._linear(mixed, *self._parameters(f"{name}.out_proj")))
 
@@ -144,9 +154,9 @@ class Network:
         self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self._constants)}"))
         return self._constants[-1].name
 
-    def _model(self, *outputs: str) -> onnx.ModelProto:
-        results = [helper.make_tensor_value_info(output, TensorProto.FLOAT, None) for output in outputs]
-        graph = helper.make_graph(self._nodes, "whisper", self._inputs, results, self._constants)
+    def _model(self, output: str) -> onnx.ModelProto:
+        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
+        graph = helper.make_graph(self._nodes, "whisper", self._inputs, [result], self._constants)
         opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
         return helper.make_model(graph, opset_imports=opsets, ir_version=8)
 
@@ -164,9 +174,9 @@ def convert(source: Path, out: Path, quantised: bool = True) -> None:
     (out / "vocabulary.json").write_text(json.dumps(words))
     shutil.copyfile(source / "tokenizer.json", out / "tokenizer.json")
     onnx.save(Network(weights, quantised).encoder(), out / "encoder.onnx")
-    onnx.save(
-        Network(weights, quantised).decoder(words["punctuation"] + words["rivals"]), out / "decoder.onnx"
-    )
+    onnx.save(Network(weights, quantised).decoder(), out / "decoder.onnx")
+    tokens = words["punctuation"] + words["rivals"]
+    onnx.save(Network(weights, quantised).projection(tokens), out / "projection.onnx")
     # Served by memory map, so only the rows that are looked up are ever loaded.
     np.save(out / "embeddings.npy", weights["decoder.embed_tokens.weight"].astype(np.float16))
 

@@ -55,7 +55,7 @@ def test_streams_from_a_speech_set(server, dev, scenario, outcome):
 
 
 @pytest.mark.parametrize(
-    ("options", "complaint"), [("--users 1", "Give a folder of digits"), ("--rate nan", "must be numbers")]
+    ("options", "complaint"), [("--users 1", "Give a folder of digits"), ("--rate inf", "at most 10,000,000")]
 )
 def test_what_cannot_be_run_is_refused(server, dev, options, complaint):
     result = load(server, dev / "read", options)

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Literal
@@ -45,8 +44,8 @@ def load(
     from voxgate.load.report import Report
     from voxgate.load.voices import read_voices
 
-    if not rate * seconds <= _MOST_ATTEMPTS or math.isnan(speed + impostors + think):
-        raise SetupError(f"Options must be numbers, and a run makes at most {_MOST_ATTEMPTS:,} attempts.")
+    if rate * seconds > _MOST_ATTEMPTS:
+        raise SetupError(f"A run makes at most {_MOST_ATTEMPTS:,} attempts.")
     if plot and not plot.parent.is_dir():
         raise SetupError(f"There is no folder {plot.parent} for the plot.")
     workload = Workload(Scenario(scenario), rate, seconds, stream, impostors, think, speed, seed=seed)

@@ -145,4 +145,6 @@ async def _abort(context: Context, error: VoxgateError) -> NoReturn:
     status = status_pb2.Status(code=code.value[0], message=str(error))
     info = error_details_pb2.ErrorInfo(reason=error.reason, domain="voxgate", metadata=error.metadata)
     status.details.add().Pack(info)
-    await context.abort(code, str(error), (("grpc-status-details-bin", status.SerializeToString()),))
+    # The reason is also sent bare, for clients that lack the google.rpc messages.
+    trailers = (("grpc-status-details-bin", status.SerializeToString()), ("voxgate-reason", error.reason))
+    await context.abort(code, str(error), trailers)

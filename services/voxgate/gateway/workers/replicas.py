@@ -19,6 +19,7 @@ from voxgate.runtime.settings import ServerSettings
 from voxgate.runtime.tls import mesh_credentials
 
 _DESCRIBE_SECONDS = 2
+_SEARCH_SECONDS, _GLANCE_SECONDS = 2, 0.5
 _RETIRING_SECONDS = 700
 _OPTIONS = [
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
@@ -67,6 +68,7 @@ class Replicas:
             for target in targets
         }
         self._replicas: dict[tuple[str, str], Replica] = {}
+        self._missing_since: dict[str, float] = {}
         self._retiring: set[asyncio.Task[None]] = set()
         self._refreshing: asyncio.Task[None] | None = None
 
@@ -80,12 +82,9 @@ class Replicas:
 
     async def pick(self, version: str, deadline: float, tried: Collection[Replica] = ()) -> Replica:
         """The least busy replica of that version."""
-        if not (usable := self._usable(version, tried)):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.refresh(), deadline - time.monotonic())
-            usable = self._usable(version, tried)
-        if not usable:
+        if not (usable := self._usable(version, tried) or await self._search(version, deadline, tried)):
             raise Unavailable("UNAVAILABLE", f"No {self.name} worker is serving model version {version}.")
+        self._missing_since.pop(version, None)
         return min(usable, key=lambda replica: (replica.open_calls, random.random()))
 
     async def refresh(self) -> None:
@@ -106,6 +105,18 @@ class Replicas:
             for replica in self._replicas.values()
             if replica.description.model_version == version and replica not in tried and replica.connected
         ]
+
+    async def _search(self, version: str, deadline: float, tried: Collection[Replica]) -> list[Replica]:
+        """A successor may be a moment from connecting. Once the outage is plain, callers are not kept."""
+        now = time.monotonic()
+        patient_until = self._missing_since.setdefault(version, now) + _SEARCH_SECONDS
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(deadline, max(patient_until, now + _GLANCE_SECONDS)) - now):
+                await self.refresh()
+                while not self._usable(version, tried) and time.monotonic() < patient_until:
+                    await asyncio.sleep(0.05)
+                    await self.refresh()
+        return self._usable(version, tried)
 
     async def _refresh(self) -> None:
         for target in self._credentials:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Literal
 
+import uvloop
 from pydantic import ValidationError
 
 from voxgate.client.connection import DEFAULT_ADDRESS
@@ -70,7 +71,7 @@ def read_settings(arguments: Sequence[str]) -> AllSettings:
 def serve(settings: AllSettings) -> None:
     # The monitor outlasts the services, so that probes see the drain.
     with ExitStack() as monitor:
-        asyncio.run(_until_stopped(settings, monitor))
+        uvloop.run(_until_stopped(settings, monitor))
 
 
 async def _until_stopped(settings: AllSettings, monitor: ExitStack) -> None:

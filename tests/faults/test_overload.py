@@ -153,3 +153,10 @@ def test_a_worker_with_a_full_queue_refuses_calls_until_it_has_room():
         await admit()
 
     asyncio.run(fill_and_empty())
+
+
+def test_threads_follow_the_cpu_limit(tmp_path):
+    cores = cpu_limit(tmp_path / "absent")
+    for quota, threads in (("max", cores), ("25000", 1), ("150000", min(cores, 2)), ("99900000", cores)):
+        (tmp_path / "cpu.max").write_text(f"{quota} 100000\n")
+        assert cpu_limit(tmp_path / "cpu.max") == threads

@@ -17,7 +17,6 @@ from voxgate.runtime.speech import SAMPLE_RATE, Floats, Quality, Seconds, Speech
 
 # All in blocks of 40 ms.
 _MARGIN = 5
-_PAUSE = _MARGIN + 2
 _PIECE = 50
 _FULL_SCALE = 0.97
 
@@ -98,7 +97,7 @@ class Listener:
                 self.ended = True
                 yield Boundary.END
                 return
-            if listening.live and silence == _PAUSE:
+            if listening.live and silence == _MARGIN:
                 yield Boundary.PAUSE
             elif listening.live and len(self._kept) >= _PIECE:
                 yield Boundary.NONE

@@ -1,7 +1,6 @@
 """Carries a caller's audio, whole or live, to the feature service, and hands back what was heard."""
 
 import asyncio
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -23,8 +22,6 @@ from voxgate.runtime.limits import MAX_AUDIO_BYTES
 from voxgate.runtime.speech import Seconds
 from voxgate.v1.audio_pb2 import AUDIO_PROBLEM_NO_SPEECH, ENCODING_PCM_S16LE, Audio, AudioFormat
 
-# Callers send 20 ms at a time, and a message costs about as much as that audio's features.
-_BATCH_SECONDS = 0.1
 _SILENCE = AudioFormat(encoding=ENCODING_PCM_S16LE, sample_rate=16_000)
 
 
@@ -40,6 +37,8 @@ class Plan:
     rounds: int = 1
     turn_seconds: Seconds = 0
     enough_speech: Seconds = 0
+    batch_seconds: Seconds = 0.3
+    """Callers send 20 ms at a time, and waking the feature service costs far more than that audio does."""
     enrolling: bool = False
     """The turns are optional, their audio is kept, and their telephone copy is wanted."""
 
@@ -125,7 +124,8 @@ class Intake:
         return self.plan.rounds * len(self.plan.turns)
 
     async def _follow(self, requests: AsyncIterator[Any], idle_seconds: Seconds) -> None:
-        end = time.monotonic() + self.plan.wall_seconds
+        now = asyncio.get_running_loop().time
+        end = now() + self.plan.wall_seconds
         try:
             async with asyncio.timeout(idle_seconds) as patience:
                 async for request in requests:
@@ -136,7 +136,7 @@ class Intake:
                     if request.HasField("format"):
                         self._begin(request.format)
                     self._add(request.audio)
-                    patience.reschedule(min(time.monotonic() + idle_seconds, end))
+                    patience.reschedule(min(now() + idle_seconds, end))
         except TimeoutError:
             limits = f"sent nothing for {idle_seconds:g} s, or stayed open past {self.plan.wall_seconds:g} s"
             self._error = DeadlineExceeded("STREAM_TIMEOUT", f"The stream {limits}.")
@@ -170,7 +170,7 @@ class Intake:
             )
         self._unsent.append(audio)
         if self._live and not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(_BATCH_SECONDS, self._send)
+            self._timer = asyncio.get_running_loop().call_later(self.plan.batch_seconds, self._send)
 
     def _end_turn(self) -> None:
         self._pending.end_of_recording = True

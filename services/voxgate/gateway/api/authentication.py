@@ -21,7 +21,7 @@ from voxgate.v1.admin_pb2 import SCOPE_DIAGNOSTICS
 from voxgate.v1.users_pb2 import Progress
 
 _RECORDED = Plan(max_seconds=60, wall_seconds=15)
-_LIVE_LOGIN = Plan(max_seconds=60, wall_seconds=120, turn_seconds=25)
+_LIVE_LOGIN = Plan(max_seconds=60, wall_seconds=120, turn_seconds=25, batch_seconds=0.14)
 _LIVE_VERIFICATION = Plan(max_seconds=330, wall_seconds=330, turn_seconds=300)
 # The silence that ends a turn. A whole code ends it sooner, and people pause up to 2 s before a code.
 _AFTER_ANSWER, _WITH_CODE = 1.2, 2.5

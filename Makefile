@@ -16,7 +16,7 @@ demo: .venv/has-demo
 
 test: lint
 	$(BIN)/python -m tests.fetch_models
-	$(BIN)/pytest $(TESTS)
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup $(TESTS)
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .

@@ -14,6 +14,13 @@ def pytest_configure():
     threadpool_limits(1)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share their servers, so they go to one process."""
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(item.nodeid.split("/")[1].split(".")[0]))
+
+
 def needs(available, reason):
     """Skips on a machine that lacks something, but never in CI."""
     if not available:

@@ -82,7 +82,7 @@ def _export_campplus(checkpoint: Path, path: Path) -> None:
             return network.embed(x[0])[None]
 
     names = {"input_names": ["x"], "output_names": ["embedding"], "dynamic_axes": {"x": {1: "time"}}}
-    torch.onnx.export(Module(), (torch.zeros(1, 345, 80),), path, dynamo=False, **names)
+    torch.onnx.export(Module(), (torch.zeros(1, 345, 80),), path, opset_version=13, dynamo=False, **names)
     model = onnx.load(path)
     about = {
         "framework": "3d-speaker",

@@ -8,7 +8,8 @@ from voxgate.keyword.text import Words, plain
 
 _SAID = {
     "en": """
-        um, uh, er, hmm, well, so, okay, yes, yeah, and, then, the, a, is, was, it, it's, that, that's, in,
+        um, uh, er, erm, ah, ah mm, eh, em, om, mm, hmm,
+        well, so, okay, yes, yeah, and, then, the, a, is, was, it, it's, that, that's, in,
         my, i think, i believe, i guess, would be, should be, let me see, of course, actually,
         answer, name, called, number, code, please, thanks, thank you
     """,

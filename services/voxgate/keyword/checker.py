@@ -172,7 +172,7 @@ class TextChecker:
         return match, measures
 
     def _measures(self, part: Part, match: Match, form: str, patience: float) -> Measures:
-        """None at all if the text does not fit into the part. One of them names the calibration to use."""
+        """Empty if the text does not fit into the part. One measure names the calibration to use."""
         if not match.words:
             return {}
         engine = "whisper" if self._head_share else "hmm"

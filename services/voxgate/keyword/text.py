@@ -105,7 +105,7 @@ def plain(text: str, language: str) -> Words:
 def fold(text: str) -> str:
     """Drops the differences of case, width, accents and script, which nobody can hear."""
     split = unicodedata.normalize("NFKD", unicodedata.normalize("NFKC", text).casefold())
-    bare = "".join(str(unicodedata.decimal(c, c)) for c in split if not unicodedata.combining(c))  # type: ignore[arg-type]
+    bare = "".join(str(unicodedata.decimal(c, c)) for c in split if not unicodedata.combining(c))
     bare = bare.translate(_LETTERS)
     return bare if bare.isascii() else str(_to_simplified().convert(bare))
 

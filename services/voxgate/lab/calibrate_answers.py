@@ -150,6 +150,8 @@ def _fit_one(name: str, trials: Sequence[Measured]) -> TextCalibration:
     columns = [columns_of(trial.measures) for trial in trials]
     known = {measure for measure in columns[0] if "/en" in name or "decoder" not in measure}
     right = [each for each, trial in zip(columns, trials, strict=True) if trial.target]
+    # Few recordings have asides, but many replies do.
+    right += [each for each, trial in zip(columns, trials, strict=True) if trial.kind == "aside"]
     wrong = [(each, trial.kind) for each, trial in zip(columns, trials, strict=True) if not trial.target]
     suspicions = {}
     for title, way in (_WAYS_OF_DIGITS if name.endswith("digits") else _WAYS_OF_WORDS).items():

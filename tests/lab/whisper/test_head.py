@@ -42,7 +42,7 @@ def test_the_head_and_the_adapter_learn_their_recordings(dev, available, tmp_pat
     examples = prepare(utterances, tmp_path / "features", FrontEnd(), conditions=("clean",))
     hmm = TextChecker(models, "hmm").hmm
     alignments = [align(hmm, each) for each in transcribe(examples, Lexicon(models.bundle))]
-    train_phone_head(alignments * 8, models)
+    train_phone_head(alignments * 4, models)
 
     checker, folder = TextChecker(models, "whisper"), models.prepared("whisper")
     decoders = Decoder(folder), Decoder(folder, models.bundle.arrays(adapter_part_for("tiny")))

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +40,7 @@ class Decoder:
         self._spellings: dict[str, list[int]] = vocabulary["spellings"]
         self._sound_alikes: dict[str, list[int]] = vocabulary["sound_alikes"]
         self._punctuation, self.rivals = len(vocabulary["punctuation"]), frozenset(vocabulary["rivals"])
+        self._ways = cache(self._embed_ways)
 
     def read(self, audio: Floats, words: Sequence[str]) -> list[Reading]:
         """`audio` is the encoder's states. `words` are in lower case, and may not be empty."""
@@ -59,7 +61,7 @@ class Decoder:
             readings.append(Reading(np.log(probability + np.exp(FLOOR)), rarity))
         return readings
 
-    def compare(self, audio: Floats, words: Sequence[str], choices: Sequence[Sequence[str]]) -> list[float]:
+    def compare(self, audio: Floats, words: Sequence[str], choices: Sequence[tuple[str, ...]]) -> list[float]:
         """The log odds of each word against the `choices` that it is not one of. A choice is one or more
         names for the same thing, and every word is a single token."""
         states = self.follow(audio, [self.spell(word)[0][0] for word in words[:-1]])
@@ -94,7 +96,7 @@ class Decoder:
         chosen = min(lower, capital, key=lambda spelling: (len(spelling), spelling.ids[0]))
         return [(token, end) for token, (_, end) in zip(chosen.ids, chosen.offsets, strict=True)]
 
-    def _ways(self, names: Sequence[str]) -> Floats:
+    def _embed_ways(self, names: tuple[str, ...]) -> Floats:
         """The embeddings of every token that Whisper may write for any of `names`."""
         lists = (
             each for name in names for each in (self._spellings[f" {name}"], self._sound_alikes.get(name, []))

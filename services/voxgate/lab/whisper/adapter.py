@@ -85,7 +85,7 @@ class _FrozenDecoder:
 
     def _attend(self, x: Tensor, source: Tensor, name: str, mask: Tensor) -> Tensor:
         query, key, value = (
-            self._linear(rows, f"{name}.{part}_proj").unflatten(-1, (-1, HEAD_WIDTH)).transpose(1, 2)
+            self._linear(rows, f"{name}.{part}_proj").view(*rows.shape[:2], -1, HEAD_WIDTH).transpose(1, 2)
             for rows, part in ((x, "q"), (source, "k"), (source, "v"))
         )
         mixed = (query @ key.transpose(2, 3) / HEAD_WIDTH**0.5 + mask).softmax(-1) @ value

@@ -128,6 +128,10 @@ def gender(
 def login(
     digits: Annotated[Path, typer.Argument(help="A folder of single digits, named DIGIT_SPEAKER_TAKE.")],
     turns: Annotated[int, typer.Option(min=1, help="Logins of each kind against each speaker.")] = 15,
+    folds: Annotated[
+        int | None,
+        typer.Option(min=3, help="Refit the calibration of digits without the speaker under test."),
+    ] = None,
     false_accept_rate: Rate = 0.001,
     profile: Profile = None,
     bundle: BundleOption = None,
@@ -137,7 +141,7 @@ def login(
     from voxgate.lab.evaluate_login import attempt_logins, login_findings
 
     models = chosen_models(bundle, profile, words=True)
-    show(login_findings(attempt_logins(models, digits, turns, false_accept_rate)), as_json)
+    show(login_findings(attempt_logins(models, digits, turns, false_accept_rate, folds)), as_json)
 
 
 @app.command()

@@ -11,6 +11,8 @@ from voxgate.fusion.settings import FusionSettings
 from voxgate.fusion.text import TextFusion
 from voxgate.fusion.voice import VoiceFusion
 from voxgate.keyword.checker import Expected, TextChecker
+from voxgate.lab.answer_trials import Measured
+from voxgate.lab.calibrate_answers import Folds, open_set
 from voxgate.lab.digit_logins import DigitSpeakers, Login
 from voxgate.lab.evaluate_enrollment import is_refused
 from voxgate.lab.findings import Findings
@@ -38,33 +40,49 @@ class LoginPath:
     """The order in which the gateway calls the workers."""
 
     def __init__(self, models: Models, rate: float) -> None:
-        self.workers, self._checker, self._rate = VoiceWorkers(models), TextChecker(models), rate
+        self.workers, self.checker, self._rate = VoiceWorkers(models), TextChecker(models), rate
         self._voice, self._text = VoiceFusion.load(models.bundle, FusionSettings()), TextFusion(models.bundle)
 
-    def attempt(self, login: Login, enrolled: Enrolled) -> Attempt:
+    def attempt(self, login: Login, enrolled: Enrolled, refit: Folds | None) -> Attempt:
+        """With `refit`, the words are judged by a calibration that never heard the claimed speaker."""
         heard = self.workers.hear([login.audio])
         if heard.quality.problem:
             return Attempt(login.kind, login.claimed, {})
-        texts = self._checker.check(heard.speech, Expected("en", [login.answer], login.code))
+        texts = self.checker.check(heard.speech, Expected("en", [login.answer], login.code))
         voice = self.workers.measure(self.workers.prepare(heard, texts.span), enrolled)
+        answer, code = texts.answers[0], texts.code or {}
+        if refit:
+            words = refit.weigh(
+                [
+                    Measured("", login.kind, True, login.claimed, each, heard.quality)
+                    for each in (answer, code)
+                ]
+            )
+        else:
+            words = [self._text.knowledge([answer], heard.quality), self._text.code(code, heard.quality)]
         evidence = (
             self._voice.identity(voice.whole, voice.hearing, self._rate),
-            self._text.knowledge(texts.answers, heard.quality),
-            self._text.code(texts.code or {}, heard.quality),
+            *words,
             self._voice.identity(voice.code or {}, voice.hearing, self._rate),
         )
         return Attempt(login.kind, login.claimed, dict(zip(CHECKS, evidence, strict=True)))
 
 
-def attempt_logins(models: Models, folder: Path, turns: int, rate: float) -> list[Attempt]:
+def attempt_logins(models: Models, folder: Path, turns: int, rate: float, folds: int | None) -> list[Attempt]:
     """`turns` logins of each kind against each speaker."""
     speakers, path, attempts = DigitSpeakers(folder), LoginPath(models, rate), []
+    refit = None
+    if folds:
+        measured = open_set(folder, models).measure(path.checker, variants=True)
+        refit = Folds(measured, measured, folds)
     for name in track(speakers.names, "Logging in", console=Console(stderr=True), transient=True):
         enrolled = path.workers.enroll(speakers.enrollment(name))
         if enrolled is None or is_refused(enrolled):
             raise SetupError(f"{folder}: the service would refuse the enrolment of {name}.")
         attempts += [
-            path.attempt(login, enrolled) for turn in range(turns) for login in speakers.logins(name, turn)
+            path.attempt(login, enrolled, refit)
+            for turn in range(turns)
+            for login in speakers.logins(name, turn)
         ]
     return attempts
 

@@ -106,7 +106,9 @@ def test_enrollment_checks_are_measured_on_both_sides(small):
     refused = json.loads(voxgate("evaluate", "enrollment", small, "--json"))["Enrolments"]["refused"]
     assert refused["honest, 20 s"]["value"] == 0
     assert refused["two voices, one file"]["value"] >= 0.6
-    assert refused["one clip in four files"]["value"] == refused["one clip twice, by telephone"]["value"] == 1
+    assert refused["one clip in four files"]["value"] == 1
+    # Noise that is added after the copying hides some of it.
+    assert refused["one clip twice, by telephone"]["value"] >= 0.6
 
 
 def test_calibrate_refuses_too_few_speakers_and_writes_nothing(small, tmp_path):

@@ -20,12 +20,12 @@ from voxgate.runtime.wire import write_quality
 
 @pytest.fixture(scope="module")
 def measured(builtin, dev):
-    """George says 471903, measured against himself and against Theo, and against two codes."""
+    """Jackson says 471903, measured against himself and against Theo, and against two codes."""
     digits, workers, checker = DigitSpeakers(dev / "digits"), VoiceWorkers(builtin), TextChecker(builtin)
-    heard = workers.hear([mu_law(digits.say("george", "471903", CODE))])
+    heard = workers.hear([mu_law(digits.say("jackson", "471903", CODE))])
     voices = {
         name: dict(workers.measure(workers.prepare(heard), workers.enroll(digits.enrollment(name))).whole)
-        for name in ("george", "theo")
+        for name in ("jackson", "theo")
     }
     texts = {
         code: checker.check(heard.speech, Expected("en", (), code)).code for code in ("471903", "285566")
@@ -51,22 +51,22 @@ def passes(evidence):
 
 
 def test_voice_alone_gives_identity_alone(weigh, measured):
-    own, other = weigh(measured["george"]), weigh(measured["theo"])
+    own, other = weigh(measured["jackson"]), weigh(measured["theo"])
     assert (passes(own.identity), passes(other.identity)) == (True, False)
     assert not own.HasField("knowledge")
     assert not own.HasField("freshness")
 
 
-@pytest.mark.parametrize("voice", ["george", "theo"])
+@pytest.mark.parametrize("voice", ["jackson", "theo"])
 @pytest.mark.parametrize("code", ["471903", "285566"])
 def test_freshness_needs_the_right_code_in_the_right_voice(weigh, measured, voice, code):
     texts = {"code": {"measures": measured[code]}}
-    response = weigh(measured["george"], code_voice={"measures": measured[voice]}, texts=texts)
-    assert passes(response.freshness) == ((voice, code) == ("george", "471903"))
+    response = weigh(measured["jackson"], code_voice={"measures": measured[voice]}, texts=texts)
+    assert passes(response.freshness) == ((voice, code) == ("jackson", "471903"))
 
 
 def test_a_code_with_one_of_its_two_checks_missing_is_never_fresh(weigh, measured):
-    voice = measured["george"]
+    voice = measured["jackson"]
     assert not passes(weigh(voice, code_voice={"measures": voice}).freshness)
     with pytest.raises(VoxgateError, match="no voice calibration"):
         weigh(voice, texts={"code": {"measures": measured["471903"]}})
@@ -74,12 +74,12 @@ def test_a_code_with_one_of_its_two_checks_missing_is_never_fresh(weigh, measure
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf])
 def test_no_measure_may_be_nan_or_infinite(weigh, measured, bad):
-    for name in measured["george"].keys() - {"ivector-male", "ivector-female"}:
-        assert not passes(weigh(measured["george"] | {name: bad}).identity), name
+    for name in measured["jackson"].keys() - {"ivector-male", "ivector-female"}:
+        assert not passes(weigh(measured["jackson"] | {name: bad}).identity), name
 
 
 def test_a_missing_measure_is_our_fault_and_not_a_rejection(weigh, measured):
-    partial = {name: value for name, value in measured["george"].items() if name != "gmm-ubm.residual"}
+    partial = {name: value for name, value in measured["jackson"].items() if name != "gmm-ubm.residual"}
     with pytest.raises(VoxgateError) as caught:
         weigh(partial)
     assert caught.value.reason == "MODEL_MISMATCH"
@@ -88,17 +88,19 @@ def test_a_missing_measure_is_our_fault_and_not_a_rejection(weigh, measured):
 def test_a_confident_change_of_gender_rejects(weigh, measured):
     def heard_as(log_odds):
         genders = {"enrolled_gender": {"male_log_odds": 8}, "heard_gender": {"male_log_odds": log_odds}}
-        return passes(weigh(measured["george"], **genders).identity)
+        return passes(weigh(measured["jackson"], **genders).identity)
 
     assert [heard_as(8), heard_as(-1), heard_as(-8)] == [True, True, False]
 
 
 def test_a_lower_rate_raises_the_threshold(weigh, measured):
-    thresholds = [weigh(measured["george"], rate).identity.threshold for rate in (0.05, 0.003, 0.001, 0.0001)]
+    thresholds = [
+        weigh(measured["jackson"], rate).identity.threshold for rate in (0.05, 0.003, 0.001, 0.0001)
+    ]
     assert thresholds == sorted(set(thresholds))
     for rate in (0, 0.00009, 0.06, math.nan):
         with pytest.raises(VoxgateError, match="false-accept rate must be"):
-            weigh(measured["george"], rate)
+            weigh(measured["jackson"], rate)
 
 
 def test_every_set_of_scorers_is_calibrated(builtin):

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 from scipy.special import expit
 
 from voxgate.fusion.gender import Strategy, apply_strategy
@@ -151,9 +151,15 @@ def _regress(terms: Doubles, offsets: int, targets: np.ndarray, penalty: float) 
         loss = shares @ np.logaddexp(0, -margins) + penalties @ weights**2 / 2
         return float(loss), penalties * weights - (shares * expit(-margins)) @ signed
 
-    bounds = [(None if index < offsets else 0, None) for index in range(len(centre))]
-    options = {"maxcor": 30, "ftol": 1e-10, "gtol": 1e-6}
-    weights: Doubles = minimize(cost, np.zeros(len(centre)), jac=True, bounds=bounds, options=options).x
+    lowest = np.where(np.arange(len(centre)) < offsets, -np.inf, 0)
+    weights: Doubles = minimize(
+        cost,
+        np.zeros(len(centre)),
+        method="L-BFGS-B",
+        jac=True,
+        bounds=Bounds(lowest, np.inf),
+        options={"maxcor": 30, "ftol": 1e-10, "gtol": 1e-6},
+    ).x
     weights[0] -= weights @ centre + math.log(_TARGET_PRIOR / (1 - _TARGET_PRIOR))
     return weights
 

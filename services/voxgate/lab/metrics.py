@@ -107,9 +107,13 @@ class Trials:
     def _has_both(self) -> bool:
         return bool(self.weights[self.targets].any() and self.weights[~self.targets].any())
 
-    def _mean(self, values: NDArray[np.generic], among: NDArray[np.bool_]) -> float:
+    def _mean(self, values: Doubles | NDArray[np.bool_], among: NDArray[np.bool_]) -> float:
         among = among & (self.weights > 0)
-        return float(np.average(values[among], weights=self.weights[among])) if among.any() else np.nan
+        return (
+            float(np.average(values[among].astype(float), weights=self.weights[among]))
+            if among.any()
+            else np.nan
+        )
 
 
 def bootstrap(

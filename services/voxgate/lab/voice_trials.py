@@ -61,7 +61,7 @@ class TrialSet:
     def measure(self, workers: VoiceWorkers) -> list[VoiceTrial]:
         """One trial for each row of the table, in its order."""
         enrolled = {name: self._enroll(workers, name, recordings) for name, recordings in self._recordings()}
-        trials = {}
+        trials: dict[int, VoiceTrial] = {}
         for path in self._paths("Scoring"):
             trials |= self._run(workers, path, read_file(path), enrolled, AS_RECORDED)
         return [trials[index] for index in range(len(self.rows))]
@@ -104,11 +104,11 @@ class TrialSet:
         self, workers: VoiceWorkers, path: Path, audio: Audio, enrolled: dict[str, Enrolled], condition: str
     ) -> dict[int, VoiceTrial]:
         heard = workers.hear([audio])
-        replied = None if heard.quality.problem else workers.prepare(heard)
+        if heard.quality.problem:
+            return {row: self._trial(row, condition, None) for row in self._by_path[path]}
+        replied = workers.prepare(heard)
         return {
-            row: self._trial(
-                row, condition, replied and workers.measure(replied, enrolled[self.rows[row].speaker])
-            )
+            row: self._trial(row, condition, workers.measure(replied, enrolled[self.rows[row].speaker]))
             for row in self._by_path[path]
         }
 

@@ -47,7 +47,7 @@ def pieces_of(speech: Speech) -> list[Span]:
     for edge in (np.flatnonzero(np.diff(speech.recording)) + 1).tolist():
         if min(edge - edges[-1], len(speech) - edge) >= _MIN_PIECE_FRAMES:
             edges.append(edge)
-    pieces = []
+    pieces: list[Span] = []
     for start, end in pairwise([*edges, len(speech)]):
         cuts = np.linspace(start, end, max(1, round((end - start) / _PIECE_FRAMES)) + 1).astype(int).tolist()
         pieces += map(Span, cuts, cuts[1:])

@@ -90,7 +90,9 @@ class CamPlusPlus:
 
     def _segment_means(self, x: Tensor) -> Tensor:
         """For each frame, the mean of its segment."""
-        return torch.cat([part.mean(2, keepdim=True).expand_as(part) for part in x.split(SEGMENT, 2)], 2)
+        return torch.cat(
+            [part.mean(2, keepdim=True).expand_as(part) for part in torch.split(x, SEGMENT, 2)], 2
+        )
 
     def _normalise(self, x: Tensor, name: str) -> Tensor:
         scale, shift = (part.reshape(-1, *[1] * (x.ndim - 2)) for part in self.norm(name))

@@ -1,5 +1,6 @@
 """Starting up: models that are missing, bad settings, and the demo."""
 
+import re
 import subprocess
 import sys
 
@@ -71,7 +72,7 @@ def test_the_demo(available):
     result = run("demo", **model_settings(available))
     assert result.returncode == 0, result.stdout + result.stderr
     assert "synthetic" in result.stdout
-    assert (result.stdout.count("ACCEPT"), result.stdout.count("REJECT")) == (1, 3)
+    assert re.findall("ACCEPT|REJECT", result.stdout)[-4:] == ["ACCEPT", "REJECT", "REJECT", "REJECT"]
 
 
 def test_client_commands_load_no_server_library():

@@ -14,7 +14,7 @@ from typing import Any
 import grpc
 
 from voxgate.client import AsyncClient, Level
-from voxgate.client.tokens import InvalidToken, Proof, verify_token
+from voxgate.client.tokens import InvalidToken, Proof, UnknownKey, verify_token
 
 messages, services = grpc.protos_and_services("bank.proto")
 
@@ -28,8 +28,8 @@ class Guard:
     async def admit(self, token: str, transaction: str) -> Proof:
         try:
             proof = await self._check(token, transaction, keys_age=300)
-        except InvalidToken:
-            # The signing key may have been rotated. Bad tokens cause about one fetch a second.
+        except UnknownKey:
+            # The signing key may have been rotated. Forged tokens cause about one fetch a second.
             proof = await self._check(token, transaction, keys_age=1)
         if proof.decision_id in self._spent:
             raise InvalidToken("This login has already been used.")

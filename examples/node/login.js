@@ -43,7 +43,9 @@ try {
   console.log(`${outcome} ${problem}`.trim());
   process.exitCode = outcome === "OUTCOME_ACCEPT" ? 0 : 1;
 } catch (error) {
-  console.error(error.details ? `${status[error.code]}: ${error.details}` : error);
+  // A call that never reached Voxgate has a status and no reason.
+  const reason = error.metadata?.get("voxgate-reason")[0] ?? status[error.code];
+  console.error(error.details ? `${reason}: ${error.details}` : error);
   process.exitCode = 2;
 } finally {
   process.stdin.destroy();

@@ -38,7 +38,7 @@ def test_it_accepts_the_owner_and_rejects_a_stranger(log_in, user, owner, strang
 
 def test_an_error_is_not_a_rejection(log_in, owner):
     code, said = log_in("nobody", owner)
-    assert (code, said.partition(":")[0]) == (2, "NOT_FOUND")
+    assert (code, said.partition(":")[0]) == (2, "USER_NOT_FOUND")
 
 
 def test_the_lock_file_names_no_registry():

@@ -1,4 +1,4 @@
-"""One `voxgate web --serve`, as `make run` starts it. Each test has a user of its own."""
+"""One `voxgate web --serve`, as `make run` starts it."""
 
 import uuid
 
@@ -32,7 +32,15 @@ def name():
     return uuid.uuid4().hex[:8]
 
 
-@pytest.fixture
-def enrolled(voxgate, owner, name):
-    voxgate.enroll(name, *owner.enrollment()[:3], consent=True, questions={QUESTION: ANSWER})
-    return name
+@pytest.fixture(scope="package")
+def enroll(voxgate, owner):
+    def enroll(name, question=QUESTION):
+        return voxgate.enroll(name, *owner.enrollment()[:3], consent=True, questions={question: ANSWER}).id
+
+    return enroll
+
+
+@pytest.fixture(scope="package")
+def regular(enroll):
+    """An enrolled user, shared by the tests that leave them as they were."""
+    return enroll("regular")

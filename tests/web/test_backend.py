@@ -108,13 +108,12 @@ def test_enrolment_needs_consent(site, name):
     assert [event["error"]["reason"] for event in events] == ["CONSENT_REQUIRED"]
 
 
-def test_enrolling_again_replaces_the_question(site, voxgate, owner, enrolled):
-    form = enrollment(
-        enrolled, question="你小時候住在哪一條街？", answer="中山北路", language="zh", replace=True
-    )
+def test_enrolling_again_replaces_the_question(site, voxgate, owner, enroll, name):
+    enroll(name)
+    form = enrollment(name, question="你小時候住在哪一條街？", answer="中山北路", language="zh", replace=True)
     *progress, last = talk(site, lambda session: speak(session, "enroll", reading(owner, 3), **form))
     assert progress[-1]["progress"]["speechSeconds"] == pytest.approx(last["result"]["speechSeconds"])
-    user = voxgate.user(enrolled)
+    user = voxgate.user(name)
     assert (user.language, [question.text for question in user.questions]) == ("zh", [form["question"]])
 
 
@@ -136,9 +135,9 @@ def test_hanging_up_enrols_nobody(site, voxgate, owner, name):
     assert "Traceback" not in site.log
 
 
-def test_neither_the_key_nor_the_token_reaches_the_page(site, voxgate, owner, enrolled):
+def test_neither_the_key_nor_the_token_reaches_the_page(site, voxgate, owner, regular):
     async def log_in(session):
-        challenge = await post(session, "challenge", user=enrolled)
+        challenge = await post(session, "challenge", user=regular)
         reply = owner.reply(ANSWER, challenge["rounds"][0]["digits"])
         return challenge, await speak(session, "login", reply, challenge=challenge["id"], rounds=1)
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import needs
-from tests.recordings import DigitSpeaker, silence, wav
+from tests.recordings import RATE, DigitSpeaker, silence, wav
 from tests.web.site import ANSWER, QUESTION, Site, reading
 from voxgate.client import ApiError
 
@@ -90,7 +90,7 @@ def log_in(page, microphone, speaker):
 
 def test_a_person_enrols_and_is_accepted_and_another_voice_is_rejected(page, microphone, owner, name, dev):
     enter(page, name)
-    microphone.hold(reading(owner, takes=3))
+    microphone.hold(reading(owner, takes=3)[: 15 * RATE])
     start_reading(page, ANSWER)
     expect(page.locator("blockquote")).to_be_visible()
     expect(page.locator("#recorder")).to_have_attribute("style", re.compile(r"--level: 0\.[3-9]"))
@@ -107,8 +107,8 @@ def test_a_person_enrols_and_is_accepted_and_another_voice_is_rejected(page, mic
     expect(page.locator("[data-factor=identity] .mark")).to_have_text("Failed")
 
 
-def test_a_returning_user_is_advised_after_silence_in_either_language(page, microphone, enrolled):
-    enter(page, enrolled)
+def test_a_returning_user_is_advised_after_silence_in_either_language(page, microphone, regular):
+    enter(page, regular)
     expect(page.locator("#asked")).to_have_text(QUESTION)
     microphone.hold(silence(1))
     page.get_by_role("button", name="Press, then speak").click()
@@ -119,12 +119,12 @@ def test_a_returning_user_is_advised_after_silence_in_either_language(page, micr
     expect(page.locator("#verdict")).to_contain_text("請確認選對了麥克風")
     expect(page.get_by_text("請和註冊時一樣使用英語")).to_be_visible()
     page.reload()
-    expect(page.get_by_label("你的名稱")).to_have_value(enrolled)
+    expect(page.get_by_label("你的名稱")).to_have_value(regular)
 
 
-def test_a_refused_microphone_is_explained_and_keeps_the_challenge(page, enrolled):
+def test_a_refused_microphone_is_explained_and_keeps_the_challenge(page, regular):
     page.context.clear_permissions()
-    enter(page, enrolled)
+    enter(page, regular)
     page.get_by_role("button", name="Press, then speak").click()
     expect(page.get_by_role("alert")).to_contain_text("allow the microphone")
     expect(page.get_by_role("button", name="Press, then speak")).to_be_visible()
@@ -142,9 +142,9 @@ def test_nothing_is_read_without_consent_or_with_a_refused_answer(page, name):
     expect(page.locator("blockquote")).to_be_hidden()
 
 
-def test_enrolling_again_can_fail_be_repeated_and_be_abandoned(page, microphone, voxgate, enrolled):
-    before = voxgate.user(enrolled)
-    enter(page, enrolled)
+def test_enrolling_again_can_fail_be_repeated_and_be_abandoned(page, microphone, voxgate, regular):
+    before = voxgate.user(regular)
+    enter(page, regular)
     microphone.hold(silence(1))
     page.get_by_role("button", name="Enrol again").click()
     start_reading(page, "Maple Avenue")
@@ -155,19 +155,20 @@ def test_enrolling_again_can_fail_be_repeated_and_be_abandoned(page, microphone,
     page.get_by_role("button", name="Start over").click()
     expect(page.locator("#user")).to_be_focused()
     expect(page.locator("#notice")).to_be_hidden()
-    assert voxgate.user(enrolled) == before
+    assert voxgate.user(regular) == before
 
 
-def test_a_locked_user_is_told_until_when(page, voxgate, enrolled):
-    while not voxgate.user(enrolled).HasField("locked_until"):
-        voxgate.authenticate(voxgate.challenge(enrolled).id, wav(silence(0.2)))
-    enter(page, enrolled)
+def test_a_locked_user_is_told_until_when(page, voxgate, enroll, name):
+    enroll(name)
+    while not voxgate.user(name).HasField("locked_until"):
+        voxgate.authenticate(voxgate.challenge(name).id, wav(silence(0.2)))
+    enter(page, name)
     expect(page.get_by_role("alert")).to_contain_text(re.compile(r"try again at .*\d:\d\d:\d\d"))
     expect(page.locator("#record")).to_be_hidden()
 
 
-def test_a_users_text_stays_text_and_they_can_be_erased(page, voxgate, owner):
-    voxgate.enroll(MARKUP, *owner.enrollment()[:3], consent=True, questions={MARKUP + "x" * 150: ANSWER})
+def test_a_users_text_stays_text_and_they_can_be_erased(page, voxgate, enroll):
+    enroll(MARKUP, question=MARKUP + "x" * 150)
     enter(page, MARKUP)
     expect(page.locator("#asked")).to_contain_text(MARKUP)
     expect(page.locator("#who")).to_have_text(MARKUP)

@@ -81,11 +81,11 @@ class TextChecker:
         system = system or ("hmm+whisper" if "whisper" in models.engines else "hmm")
         self.name = system.replace("whisper", f"whisper-{models.whisper_size}")
         self.hmm, self._head_share = HmmEngine(models.bundle), _HEAD_SHARE[system]
-        self._vetting = Vetting(self.hmm, models.bundle)
+        self._vetting = Vetting(self.hmm)
         if self._head_share:
             folder = models.prepared("whisper")
             part = adapter_part_for(models.whisper_size)
-            adapter = models.bundle.arrays(part) if (models.bundle.folder / f"{part}.npz").exists() else None
+            adapter = models.bundle.arrays(part) if models.bundle.has(part) else None
             self._encoder, self._decoder = Encoder(folder), Decoder(folder, adapter)
             self._head = PhoneHead(models.bundle, models.whisper_size)
 

@@ -9,26 +9,24 @@ from collections.abc import Sequence
 import numpy as np
 
 from voxgate.keyword.hmm.acoustics import Acoustics
-from voxgate.keyword.hmm.features import FRAMES_PER_STEP
-from voxgate.keyword.hmm.match import Match
+from voxgate.keyword.hmm.features import FRAMES_PER_STEP, STEP_SECONDS
+from voxgate.keyword.hmm.match import Match, worst_run
 from voxgate.keyword.whisper.decoder import Reading
-from voxgate.runtime.speech import FRAME_RATE, Seconds
+from voxgate.runtime.speech import Seconds
 
 Measures = dict[str, float]
-
-_STEP_SECONDS = FRAMES_PER_STEP / FRAME_RATE
 
 
 def text_measures(match: Match, acoustics: Acoustics, sounds: Sequence[int], patience: Seconds) -> Measures:
     """`sounds` counts those of each word. Asides past `patience` after the text count as unexplained."""
     start, end = (frame // FRAMES_PER_STEP for frame in match.span)
     before, after = (
-        int(part.sum()) * _STEP_SECONDS for part in np.split(acoustics.speaking, [start, end])[::2]
+        int(part.sum()) * STEP_SECONDS for part in np.split(acoustics.speaking, [start, end])[::2]
     )
     return match.measures | {
         "unexplained": max(match.measures["unexplained"], after - patience),
-        "around": (before + after) / (max(int(acoustics.speaking[start:end].sum()), 1) * _STEP_SECONDS),
-        "around_cost": min(_worst_stretch(match.gains[:start]), _worst_stretch(match.gains[end:])),
+        "around": (before + after) / (max(int(acoustics.speaking[start:end].sum()), 1) * STEP_SECONDS),
+        "around_cost": min(0.0, worst_run(match.gains[:start]), worst_run(match.gains[end:])),
         "sounds": sum(sounds),
     } | _word_measures(match, np.array(sounds))  # fmt: skip
 
@@ -57,11 +55,6 @@ def _word_measures(match: Match, sounds: np.ndarray) -> Measures:
         # An accent lowers every word, and a wrong word only itself.
         others=(fits.sum() - fits) / (sounds.sum() - sounds + 2),
     )
-
-
-def _worst_stretch(gains: np.ndarray) -> float:
-    running = np.append(0, np.cumsum(gains))
-    return float((running - np.maximum.accumulate(running)).min())
 
 
 def _numbered(**columns: np.ndarray) -> Measures:

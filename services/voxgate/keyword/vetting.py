@@ -4,9 +4,7 @@ from collections.abc import Sequence
 
 from voxgate.keyword.asides import ASIDES
 from voxgate.keyword.hmm.engine import HmmEngine
-from voxgate.keyword.hmm.lexicon import Lexicon
 from voxgate.keyword.text import Phrase, digits_alone, is_character, plain, spoken, unspeakable
-from voxgate.models.bundle import Bundle
 from voxgate.runtime.errors import InvalidArgument
 
 # "Anna", "Max" and any two Mandarin syllables have four sounds. "Leo" has three, but in two syllables.
@@ -19,9 +17,9 @@ _VOWELS = tuple("AEIOU-")
 
 
 class Vetting:
-    def __init__(self, hmm: HmmEngine, bundle: Bundle) -> None:
+    def __init__(self, hmm: HmmEngine) -> None:
         self._pronounce = hmm.pronounce
-        self._is_vowel = [name.startswith(_VOWELS) for name in Lexicon(bundle).units]
+        self._is_vowel = [name.startswith(_VOWELS) for name in hmm.units]
 
     def vet(self, language: str, answers: Sequence[str]) -> None:
         """The error gives the answer's place in the list and the cause, never its text."""

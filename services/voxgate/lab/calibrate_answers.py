@@ -78,8 +78,7 @@ def calibrate_answers(models: Models, sets: Sequence[Path]) -> list[Findings]:
         for folder in sets
         if has_table(folder, "answers") or holds_digits(folder)
     }
-    has_one = (models.bundle.folder / f"{PART}.json").exists()
-    old = TextFusion(models.bundle if has_one else Bundle()).calibrations
+    old = TextFusion(models.bundle if models.bundle.has(PART) else Bundle()).calibrations
     systems: list[System] = ["hmm", "hmm+whisper"] if "whisper" in models.engines else ["hmm"]
     new: dict[str, TextCalibration] = {}
     for system in systems:

@@ -21,6 +21,9 @@ class Bundle:
 
     folder: Path = BUILTIN
 
+    def has(self, part: str) -> bool:
+        return any(path.stem == part for path in self._files())
+
     def arrays(self, part: str) -> dict[str, NDArray[Any]]:
         with np.load(self._existing(f"{part}.npz"), allow_pickle=False) as archive:
             return dict(archive)
@@ -39,7 +42,7 @@ class Bundle:
 
     def digest(self, *parts: str) -> str:
         """A hash of the named parts, or of the whole bundle."""
-        files = [path for path in sorted(self.folder.glob("*")) if path.suffix in (".npz", ".json")]
+        files = self._files()
         if missing := set(parts) - {path.stem for path in files}:
             raise SetupError(f"The bundle {self.folder} has no {', '.join(sorted(missing))}.")
         digest = hashlib.sha256()
@@ -47,6 +50,9 @@ class Bundle:
             if not parts or path.stem in parts:
                 digest.update(path.name.encode() + path.read_bytes())
         return digest.hexdigest()[:16]
+
+    def _files(self) -> list[Path]:
+        return [path for path in sorted(self.folder.glob("*")) if path.suffix in (".npz", ".json")]
 
     def _existing(self, name: str) -> Path:
         if not (self.folder / name).is_file():

@@ -12,7 +12,7 @@ from voxgate.keyword.hmm.lexicon import LANGUAGES, Lexicon
 from voxgate.keyword.hmm.viterbi import Search
 from voxgate.models.bundle import Bundle
 from voxgate.models.onnx import open_network
-from voxgate.runtime.speech import Floats, Span, Speech
+from voxgate.runtime.speech import Floats, Speech
 
 PART = "hmm"
 
@@ -33,16 +33,6 @@ class Acoustics:
     """(steps, units + 2): each unit's log-probability among those of its language, ignoring the sequence."""
     speaking: NDArray[np.bool_]
     """(steps,): where the free loop hears something other than silence."""
-
-    def within(self, span: Span) -> "Acoustics":
-        steps = slice(*(frame // FRAMES_PER_STEP for frame in span))
-        return Acoustics(
-            self.language,
-            self.scores[steps],
-            self.emissions[steps],
-            self.posteriors[steps],
-            self.speaking[steps],
-        )
 
 
 class AcousticModel:

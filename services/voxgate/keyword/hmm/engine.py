@@ -18,6 +18,7 @@ from voxgate.keyword.hmm.graph import START, Graph
 from voxgate.keyword.hmm.lexicon import LANGUAGES, Lexicon, Pronunciation
 from voxgate.keyword.hmm.match import FLOOR, Match, read_match
 from voxgate.keyword.hmm.viterbi import Search
+from voxgate.keyword.numbers import DIGIT_WORDS
 from voxgate.keyword.text import Phrase, Words
 from voxgate.models.bundle import Bundle
 from voxgate.runtime.speech import Floats, Span, Speech
@@ -45,9 +46,11 @@ class HmmEngine:
         self._model = AcousticModel(bundle, self._lexicon)
         self.languages = self._model.languages
         """Those that it was trained on. Nothing in another language ever matches."""
-        self._digit_names = {name: self._ways(name) for (name,) in digits.names_of("zh")} | {
-            name: digits.english_ways(name, self._ways(name), self._lexicon.units)
-            for (name,) in digits.names_of("en")
+        self.units = self._lexicon.units
+        """The name of each unit of a pronunciation."""
+        self._trained = {unit for name in self.languages for unit in self._lexicon.units_of(name)}
+        self._digit_words = {word: self._ways(word) for word in DIGIT_WORDS} | {
+            name: digits.english_ways(name, self._ways(name), self.units) for (name,) in digits.names_of("en")
         }
         self._words, self._digits = (
             {
@@ -62,12 +65,8 @@ class HmmEngine:
 
     def pronounce(self, word: str) -> list[Pronunciation]:
         """The ways to say a word, commonest first. Empty if the engine could never recognise it."""
-        tied, trained = self._model.tied, [self._lexicon.units_of(name) for name in self.languages]
-        return [
-            tuple(tied[unit] for unit in way)
-            for way in self._lexicon.pronounce(word)
-            if any(way[0] in units for units in trained)
-        ]
+        tied, ways = self._model.tied, self._lexicon.pronounce(word)
+        return [tuple(tied[unit] for unit in way) for way in ways if way[0] in self._trained]
 
     def listen(self, speech: Speech, language: str) -> Acoustics:
         return self.weigh(self.score(speech), language)
@@ -130,18 +129,19 @@ class HmmEngine:
             other = digits.add_other_digit(grammar, node, code, place, acoustics.language)
             grammar.jump(other, nodes[place + 1], _WRONG_DIGIT_WEIGHT)
         search = self._search(grammar.build(), acoustics)
-        match = read_match(search.path(nodes[-1]), grammar.places, acoustics)
-        span = Span(max(match.span.start - _LEAD_IN_FRAMES, 0), len(acoustics.speaking) * FRAMES_PER_STEP)
+        labels = path.labels.tolist() if (path := search.path(nodes[-1])) else []
+        start = next((step for step, label in enumerate(labels) if label >= 0), 0) * FRAMES_PER_STEP
+        span = Span(max(start - _LEAD_IN_FRAMES, 0), len(acoustics.speaking) * FRAMES_PER_STEP)
         # The other nodes stand for a code of which only the first digits, or none, have been said so far.
         lead = search.score(nodes[-1]) - max(map(search.score, nodes[:-1]), default=0)
-        mistaken = any(word.choice == digits.OTHER_DIGIT for word in match.words)
+        mistaken = any(grammar.places[label].choice == digits.OTHER_DIGIT for label in labels if label >= 0)
         return CodeLocation(span, lead > _COMPLETE_LEAD and not mistaken)
 
     def _ways(self, word: str) -> Ways:
         return ranked(self.pronounce(word))
 
     def _digit_ways(self, word: str) -> Ways:
-        return self._digit_names.get(word) or self._ways(word)
+        return self._digit_words.get(word) or self._ways(word)
 
     def _search(self, graph: Graph, acoustics: Acoustics) -> Search:
         return Search(graph, acoustics.emissions, self._model.transitions)

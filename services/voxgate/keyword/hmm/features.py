@@ -3,10 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from voxgate.runtime.speech import Floats
+from voxgate.runtime.speech import FRAME_RATE, Floats
 
 BANDS = 40
 FRAMES_PER_STEP = 3
+STEP_SECONDS = FRAMES_PER_STEP / FRAME_RATE
 INPUTS = (FRAMES_PER_STEP + 1) * BANDS
 
 # In nats. What lies 55 dB under the speech is the line's or the codec's doing, not the speaker's.

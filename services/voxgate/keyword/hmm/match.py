@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxgate.keyword.hmm.acoustics import Acoustics
-from voxgate.keyword.hmm.features import FRAMES_PER_STEP
+from voxgate.keyword.hmm.features import FRAMES_PER_STEP, STEP_SECONDS
 from voxgate.keyword.hmm.grammar import ASIDE, FILLER, Place
 from voxgate.keyword.hmm.viterbi import Path
-from voxgate.runtime.speech import FRAME_RATE, Floats, Span
+from voxgate.runtime.speech import Floats, Span
 
 FLOOR = -50.0
 """No score is lower. A text that cannot be fitted into the reply at all gets it for each."""
@@ -27,7 +27,6 @@ _SCORES = (
 # A step counts for a unit when it gives it more than this log-probability, about 5%.
 _FAIR_POSTERIOR = -3.0
 _POOR_ASIDES = -8.0
-_STEP_SECONDS = FRAMES_PER_STEP / FRAME_RATE
 
 
 @dataclass(frozen=True)
@@ -83,20 +82,26 @@ def read_match(path: Path | None, places: Sequence[Place], acoustics: Acoustics)
         whole.sum() / (ends - starts).sum(),
         confidences.min(),
         ratios.min(),
-        _worst_run(whole),
+        worst_run(whole.astype(np.float64)),
         fits.mean(),
         word_fits.min(),
-        _worst_run(fits),
+        worst_run(fits.astype(np.float64)),
     )
     leftover = acoustics.speaking & _unexplained(path)
     return _match(words, dict(zip(_SCORES, scores, strict=True)), leftover, path.gains)
+
+
+def worst_run(scores: np.ndarray) -> float:
+    """The least sum of one or more consecutive scores. Infinite if there are none."""
+    totals = np.append(0, np.cumsum(scores))
+    return float((totals[1:] - np.maximum.accumulate(totals[:-1])).min(initial=np.inf))
 
 
 def _match(
     words: tuple[Word, ...], scores: dict[str, float], leftover: NDArray[np.bool_], gains: Floats
 ) -> Match:
     measures = {name: max(float(score), FLOOR) for name, score in scores.items()}
-    measures["unexplained"] = int(leftover.sum()) * _STEP_SECONDS
+    measures["unexplained"] = int(leftover.sum()) * STEP_SECONDS
     span = Span(words[0].span.start, words[-1].span.end) if words else Span(0, 0)
     return Match(words, span, _spans(leftover), measures, gains)
 
@@ -107,12 +112,6 @@ def _unexplained(path: Path) -> NDArray[np.bool_]:
     for start, end in _runs(path.labels == ASIDE):
         steps[start:end] = path.gains[start:end].sum() < _POOR_ASIDES
     return steps
-
-
-def _worst_run(scores: Floats) -> float:
-    """The least sum of consecutive scores."""
-    totals = np.cumsum(np.append(0, scores))
-    return float((totals[1:] - np.maximum.accumulate(totals[:-1])).min())
 
 
 def _spans(steps: NDArray[np.bool_]) -> tuple[Span, ...]:

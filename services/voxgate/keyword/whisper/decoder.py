@@ -40,7 +40,9 @@ class Decoder:
         self._spellings: dict[str, list[int]] = vocabulary["spellings"]
         self._sound_alikes: dict[str, list[int]] = vocabulary["sound_alikes"]
         self._punctuation, self.rivals = len(vocabulary["punctuation"]), frozenset(vocabulary["rivals"])
+        # Only for `compare`, whose words are few. Answers are secret, and are not kept.
         self._ways = cache(self._embed_ways)
+        self._token = cache(lambda word: self.spell(word)[0][0])
 
     def read(self, audio: Floats, words: Sequence[str]) -> list[Reading]:
         """`audio` is the encoder's states. `words` are in lower case, and may not be empty."""
@@ -64,7 +66,7 @@ class Decoder:
     def compare(self, audio: Floats, words: Sequence[str], choices: Sequence[tuple[str, ...]]) -> list[float]:
         """The log odds of each word against the `choices` that it is not one of. A choice is one or more
         names for the same thing, and every word is a single token."""
-        states = self.follow(audio, [self.spell(word)[0][0] for word in words[:-1]])
+        states = self.follow(audio, [self._token(word) for word in words[:-1]])
         groups = [*choices, *({(word,) for word in words if not any(word in each for each in choices)})]
         scores = np.transpose([np.logaddexp.reduce(states @ self._ways(each).T, axis=1) for each in groups])
         own = np.array([[word in each for each in groups] for word in words])

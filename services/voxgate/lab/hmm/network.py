@@ -4,17 +4,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from voxgate.keyword.hmm.features import BANDS
-from voxgate.lab.hmm.export import OnnxWriter
+from voxgate.lab.hmm.export import quantised
+from voxgate.models.convert.writer import GraphWriter
 from voxgate.runtime.speech import Floats
 
 # Empty rows between the sequences of a batch: as far as the widest layer reaches.
 GAP = 2
 
+_INPUT = "input"
 _WARM_UP = 0.03
 _DECAY = 0.6
 
@@ -58,8 +61,8 @@ class Tdnn(nn.Module):
 
     def export(self, offsets: Floats) -> bytes:
         """An 8-bit ONNX network for one sequence, giving the first `len(offsets)` outputs plus those."""
-        writer = OnnxWriter()
-        apply = writer.apply
+        writer = GraphWriter()
+        apply = writer.add
 
         def linear(rows: str, layer: nn.Module, shift: Floats) -> str:
             weight, bias = (array[: len(shift)] for array in _arrays(layer))
@@ -74,14 +77,15 @@ class Tdnn(nn.Module):
             later = apply("Slice", padded, np.array([2 * dilation]), np.array([2**31]))
             change = linear(apply("Concat", earlier, normal, later, axis=1), layer, zeros)
             hidden = apply("Add", hidden, apply("Relu", change))
-        linear(apply("LayerNormalization", hidden, zeros + 1), self.last, offsets)
-        return writer.quantised(self.inputs, len(offsets))
+        scores = linear(apply("LayerNormalization", hidden, zeros + 1), self.last, offsets)
+        inputs = {_INPUT: (onnx.TensorProto.FLOAT, ("time", self.inputs))}
+        return quantised(writer.model(inputs, scores, ("time", len(offsets))))
 
     def _front(self, rows: Tensor) -> Tensor:
         return rows
 
-    def _export_front(self, writer: OnnxWriter) -> str:
-        return writer.INPUT
+    def _export_front(self, writer: GraphWriter) -> str:
+        return _INPUT
 
 
 class SpectralTdnn(Tdnn):
@@ -108,15 +112,15 @@ class SpectralTdnn(Tdnn):
             image = layer(image).relu()
         return torch.cat([rows, image.permute(0, 2, 3, 1).reshape(len(rows), -1)], 1)
 
-    def _export_front(self, writer: OnnxWriter) -> str:
-        apply = writer.apply
-        image = apply("Reshape", writer.INPUT, np.array([1, -1, self.inputs // BANDS, BANDS]))
+    def _export_front(self, writer: GraphWriter) -> str:
+        apply = writer.add
+        image = apply("Reshape", _INPUT, np.array([1, -1, self.inputs // BANDS, BANDS]))
         image = apply("Transpose", image, perm=[0, 2, 1, 3])
         for layer in self._filters:
             image = apply("Conv", image, *_arrays(layer), strides=layer.stride, pads=layer.padding * 2)
             image = apply("Relu", image)
         rows = apply("Reshape", apply("Transpose", image, perm=[0, 2, 3, 1]), np.array([-1, self._FILTERED]))
-        return apply("Concat", writer.INPUT, rows, axis=1)
+        return apply("Concat", _INPUT, rows, axis=1)
 
 
 class Descent:

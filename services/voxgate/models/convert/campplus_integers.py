@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
+
+from voxgate.models.convert.writer import CONTRIB, GraphWriter
 
 Array = NDArray[Any]
-_RUNTIME = "com.microsoft"
 
 
 @dataclass(frozen=True)
@@ -40,19 +39,12 @@ class Bytes:
     levels: Levels
 
 
-class Graph:
+class Graph(GraphWriter):
     def __init__(self, signed_weights: bool) -> None:
         """Both kinds of weight give the same sums. Signed ones overflow on x86 without VNNI."""
+        super().__init__()
         self._weight_zero = np.int8(0) if signed_weights else np.uint8(128)
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: dict[tuple[object, ...], onnx.TensorProto] = {}
-
-    def add(self, operator: str, *inputs: str | Array | np.generic, **attributes: Any) -> str:
-        """Returns the name of the node's output. Arrays among the inputs become constants."""
-        names = [item if isinstance(item, str) else self._constant(np.asarray(item)) for item in inputs]
-        output = f"n{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [output], **attributes))
-        return output
+        self._names: dict[tuple[object, ...], str] = {}
 
     def round(self, steps: str, levels: Levels) -> Bytes:
         """`steps` holds floats that are already counted in steps."""
@@ -77,7 +69,7 @@ class Graph:
         weights = stored, scale.astype(np.float32), self._weight_zero
         offsets = np.rint(bias / scale - drift).astype(np.int32)
         inputs = x.name, *_unit(x.levels), *weights, *_unit(to), offsets
-        return Bytes(self.add("QLinearConv", *inputs, domain=_RUNTIME, channels_last=1, **attributes), to)
+        return Bytes(self.add("QLinearConv", *inputs, domain=CONTRIB, channels_last=1, **attributes), to)
 
     def sum(self, a: Bytes, b: Bytes, to: Levels) -> Bytes:
         """The three sets of steps must be multiples of each other."""
@@ -86,7 +78,7 @@ class Graph:
             for x in (a, b)
             for item in (x.name, np.float32(x.levels.step[0] / to.step[0]), np.uint8(x.levels.zero))
         ]
-        return Bytes(self.add("QLinearAdd", *terms, *_unit(to), domain=_RUNTIME), to)
+        return Bytes(self.add("QLinearAdd", *terms, *_unit(to), domain=CONTRIB), to)
 
     def join(self, a: Bytes, b: Bytes) -> Bytes:
         """The channels of `a`, then those of `b`, which has the same zero."""
@@ -95,22 +87,12 @@ class Graph:
         )
         return Bytes(self.add("Concat", a.name, b.name, axis=-1), levels)
 
-    def model(self, inputs: dict[str, tuple[int, list[str | int]]], output: str) -> onnx.ModelProto:
-        graph = helper.make_graph(
-            self._nodes,
-            "campplus",
-            [helper.make_tensor_value_info(name, *form) for name, form in inputs.items()],
-            [helper.make_tensor_value_info(output, onnx.TensorProto.FLOAT, None)],
-            list(self._constants.values()),
-        )
-        versions = [helper.make_opsetid("", 17), helper.make_opsetid(_RUNTIME, 1)]
-        return helper.make_model(graph, opset_imports=versions, ir_version=8)
-
     def _constant(self, value: Array) -> str:
+        """Equal constants are stored once."""
         key = (value.dtype, value.shape, value.tobytes())
-        if key not in self._constants:
-            self._constants[key] = numpy_helper.from_array(value, f"c{len(self._constants)}")
-        return self._constants[key].name
+        if key not in self._names:
+            self._names[key] = super()._constant(value)
+        return self._names[key]
 
 
 def _unit(levels: Levels) -> tuple[np.generic, np.generic]:

@@ -13,20 +13,17 @@ import shutil
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import ArrayLike
-from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 from tokenizers import Tokenizer
 
 from voxgate.models.convert.whisper_vocabulary import END_OF_TEXT, vocabulary
+from voxgate.models.convert.writer import CONTRIB, GraphWriter, Shape
 from voxgate.runtime.speech import Floats
 
 HEAD_WIDTH = 64
-_CONTRIB = "com.microsoft"
 
 
 class Network:
@@ -34,9 +31,9 @@ class Network:
 
     def __init__(self, weights: Mapping[str, Floats], quantised: bool = True) -> None:
         self._weights, self._quantised = weights, quantised
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[TensorProto] = []
-        self._inputs: list[onnx.ValueInfoProto] = []
+        self._writer = GraphWriter()
+        self._op = self._writer.add
+        self._inputs: dict[str, tuple[int, Shape]] = {}
         self._width = len(weights["encoder.conv1.bias"])
 
     def encoder(self) -> onnx.ModelProto:
@@ -94,7 +91,7 @@ class Network:
             for part in "qkv"
         )
         shape = {"num_heads": self._width // HEAD_WIDTH, "unidirectional": int(causal)}
-        mixed = self._op("MultiHeadAttention", query, key, value, domain=_CONTRIB, **shape)
+        mixed = self._op("MultiHeadAttention", query, key, value, domain=CONTRIB, **shape)
         return self._op("Add", x, self._linear(mixed, *self._parameters(f"{name}.out_proj")))
 
     def _feed_forward(self, x: str, layer: str) -> str:
@@ -109,7 +106,7 @@ class Network:
         return self._op("Add", x, self._op("Add", change, bias))
 
     def _gelu(self, x: str) -> str:
-        return self._op("Gelu", x, domain=_CONTRIB)
+        return self._op("Gelu", x, domain=CONTRIB)
 
     def _normalise(self, x: str) -> str:
         return self._op("LayerNormalization", x, np.ones(self._width, np.float32))
@@ -130,7 +127,7 @@ class Network:
         reach = np.abs(np.hstack([matrix, matrix[:, ::2] + matrix[:, 1::2]])).max(axis=1)
         steps = np.maximum(reach, 1e-12) / 127
         levels = np.round(matrix.T / steps).astype(np.int8)
-        return self._op("DynamicQuantizeMatMul", x, levels, steps, "", bias, domain=_CONTRIB)
+        return self._op("DynamicQuantizeMatMul", x, levels, steps, "", bias, domain=CONTRIB)
 
     def _parameters(self, name: str) -> tuple[Floats, Floats]:
         weight = self._weights[f"{name}.weight"]
@@ -140,25 +137,12 @@ class Network:
         count = sum(name.startswith(half) and name.endswith("fc1.bias") for name in self._weights)
         return [f"{half}.layers.{index}" for index in range(count)]
 
-    def _input(self, name: str, shape: list[int | str]) -> str:
-        self._inputs.append(helper.make_tensor_value_info(name, TensorProto.FLOAT, [1, *shape]))
+    def _input(self, name: str, shape: Shape) -> str:
+        self._inputs[name] = onnx.TensorProto.FLOAT, [1, *shape]
         return name
 
-    def _op(self, kind: str, *inputs: ArrayLike, **attributes: Any) -> str:
-        names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        output = f"{kind}{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [output], **attributes))
-        return output
-
-    def _constant(self, value: ArrayLike) -> str:
-        self._constants.append(numpy_helper.from_array(np.asarray(value), f"constant{len(self._constants)}"))
-        return self._constants[-1].name
-
     def _model(self, output: str) -> onnx.ModelProto:
-        result = helper.make_tensor_value_info(output, TensorProto.FLOAT, None)
-        graph = helper.make_graph(self._nodes, "whisper", self._inputs, [result], self._constants)
-        opsets = [helper.make_opsetid("", 17), helper.make_opsetid(_CONTRIB, 1)]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return self._writer.model(self._inputs, output)
 
 
 def read_weights(source: Path) -> dict[str, Floats]:

@@ -7,14 +7,13 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from tests.lab import bob_reference
 from voxgate.lab.factor_analysis import TotalVariability, fit_plda, fit_projection
 from voxgate.models.arrays import quantise, restore
-from voxgate.models.gmm import expand
-from voxgate.speaker.ivector import Extractor, Statistics, batch, collect
+from voxgate.speaker.ivector import Extractor, Statistics, batch, statistics_of
 
 
 def bobs_problem():
     bob = dict(np.load(bob_reference.RESULTS))
     ubm, matrix, recordings = bob_reference.problem(bob)
-    return bob, matrix, [collect(ubm, ubm.align(expand(frames))[0], frames) for frames in recordings]
+    return bob, matrix, [statistics_of(ubm, frames) for frames in recordings]
 
 
 def people(seed, count, takes=6, size=5):

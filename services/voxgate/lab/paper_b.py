@@ -14,12 +14,12 @@ from voxgate.lab.recipe import Recipe
 from voxgate.lab.train_gender import SVM_SIZE, GenderData, train_network, train_svm
 from voxgate.lab.train_ivector import Ivectors, IvectorTraining, Trained
 from voxgate.lab.training_set import Example
-from voxgate.models.gmm import Gmm, expand
+from voxgate.models.gmm import Gmm
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.speech import CEPSTRA_RATE, Floats, Speech
 from voxgate.speaker.cepstra import ubm_frames
-from voxgate.speaker.ivector import Statistics, batch, collect
-from voxgate.speaker.ivector_scorer import MEASURES, IvectorSpace
+from voxgate.speaker.ivector import Statistics, batch, statistics_of
+from voxgate.speaker.ivector_scorer import MEASURES, IvectorSpace, Population
 
 Curves = dict[str, dict[float, float]]
 """For each line of a figure, the error rate at each value along its axis."""
@@ -77,7 +77,7 @@ def reproduce_b(examples: Sequence[Example], recipe: Recipe, seed: int) -> Paper
     vectors = np.stack([spaces["everyone"].extractor.extract(test) for test in test_set.tests])
     heard = train_svm(GenderData.of(trained.ivectors, rng), SVM_SIZE)(vectors)
     known = np.where(test_set.male[test_set.spoke], math.inf, -math.inf)
-    trials = _Trials(test_set, trained)
+    trials = _Trials(test_set, spaces)
     strategies: list[Strategy] = ["independent", "dependent", "strict", "gated"]
     gated = {t: trials.against_share("gated", heard, t) for t in _CONFIDENCES}
     return PaperB(
@@ -97,19 +97,16 @@ def _test_set(examples: Sequence[Example], ubm: Gmm) -> _TestSet:
         by_speaker[example.utterance.speaker].append(example)
     male: list[bool] = []
     enrolments, tests, spoke = [], [], []
-
-    def statistics(frames: Floats) -> Statistics:
-        return collect(ubm, ubm.align(expand(frames))[0], frames)
-
     for own in by_speaker.values():
         frames = ubm_frames(Speech.join([each.speech() for each in own[:50]]), "wide", True)[0]
         enrolled = min(len(frames) // 2, _ENROLLED * _ROWS)
         # Tests come from the far end, which is the likeliest to be another recording.
         ends = range(len(frames), enrolled + _ROWS - 1, -_ROWS)[:_TESTED]
         if ends:
-            tests += [statistics(frames[end - _ROWS : end]) for end in ends]
+            tests += [statistics_of(ubm, frames[end - _ROWS : end]) for end in ends]
             spoke += [len(male)] * len(ends)
-            enrolments.append([statistics(piece) for piece in np.array_split(frames[:enrolled], _ENROLLED)])
+            pieces = np.array_split(frames[:enrolled], _ENROLLED)
+            enrolments.append([statistics_of(ubm, piece) for piece in pieces])
             male.append(own[0].utterance.gender == "m")
     if min(male.count(True), male.count(False)) < 2:
         raise SetupError("Paper B needs more speakers of each gender with 6 s of speech.")
@@ -119,9 +116,7 @@ def _test_set(examples: Sequence[Example], ubm: Gmm) -> _TestSet:
 class _Trials:
     """Every test against every speaker, by plain PLDA ratios as in the paper."""
 
-    def __init__(self, test_set: _TestSet, trained: Trained) -> None:
-        spaces = {name: IvectorSpace(arrays) for name, arrays in trained.spaces.items()}
-
+    def __init__(self, test_set: _TestSet, spaces: dict[Population, IvectorSpace]) -> None:
         def model(space: IvectorSpace, pieces: list[Statistics]) -> np.ndarray:
             return space.enrol(np.stack([space.extractor.extract(piece) for piece in pieces])).vector
 

@@ -41,7 +41,7 @@ def train_classic(examples: Sequence[Example], bundle: Bundle, recipe: Recipe, s
     for band, rng in zip(BANDS, band_rngs, strict=True):
         usable = [example for example in examples if example.condition != _LEFT_OUT[band]]
         trained = IvectorTraining(usable, band, recipe, rng).run()
-        ubms[band] = {name: getattr(trained.ubm, name) for name in ("weights", "means", "variances")}
+        ubms[band] = trained.ubm.arrays
         spaces[band] = nest(trained.spaces)
         data = GenderData.of(trained.ivectors, rng)
         network = train_network(data, recipe.network_layers, recipe.network_epochs, seed)

@@ -13,10 +13,10 @@ from voxgate.lab.segments import Draw, draw
 from voxgate.lab.training_set import Example
 from voxgate.models.arrays import Arrays
 from voxgate.models.bands import Band
-from voxgate.models.gmm import Doubles, Gmm, expand, fit
+from voxgate.models.gmm import Doubles, Gmm, fit
 from voxgate.runtime.speech import Floats
 from voxgate.speaker.cepstra import ubm_frames
-from voxgate.speaker.ivector import Statistics, batch, collect
+from voxgate.speaker.ivector import Statistics, batch, statistics_of
 from voxgate.speaker.ivector_scorer import Population, store_space
 
 _UBM_STRIDE = 6
@@ -145,7 +145,7 @@ class IvectorTraining:
 
     def _statistics(self, ubm: Gmm, source: Draw, name: str) -> Iterator[Statistics]:
         for frames in self._frames(source, name):
-            yield collect(ubm, ubm.align(expand(frames))[0], frames)
+            yield statistics_of(ubm, frames)
 
     def _frames(self, source: Draw, name: str) -> Iterator[Floats]:
         title = f"{self.band.title()} band: {name}"

@@ -44,7 +44,7 @@ def train_pool(examples: Sequence[Example], recipe: Recipe, rng: np.random.Gener
             raise SetupError(
                 f"None of the corpus's {people} has {_MIN_SECONDS} s of speech for the cohort pool."
             )
-    pools = {band: vars(Pool.of(own).gmms) for band, own in gmms.items()}
+    pools = {band: Pool.of(own).gmms.arrays for band, own in gmms.items()}
     return {name: array.astype(np.float16) for name, array in nest(pools).items()} | {"male": np.array(male)}
 
 

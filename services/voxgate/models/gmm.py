@@ -12,6 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from voxgate.models.arrays import Arrays
 from voxgate.runtime.speech import Floats
 
 Doubles = NDArray[np.float64]
@@ -60,6 +61,11 @@ class Gmm:
     def of(cls, weights: np.ndarray, means: np.ndarray, variances: np.ndarray) -> Self:
         """From arrays of any precision."""
         return cls(*(np.asarray(array, np.float32) for array in (weights, means, variances)))
+
+    @property
+    def arrays(self) -> Arrays:
+        """By the names that `of` takes."""
+        return {"weights": self.weights, "means": self.means, "variances": self.variances}
 
     @cached_property
     def coefficients(self) -> Floats:

@@ -18,10 +18,10 @@ from voxgate.models.bundle import Bundle
 from voxgate.models.gmm import Gmm
 from voxgate.runtime.speech import Floats, Quality, Span, Speech
 from voxgate.speaker import cepstra, cohort, gmm_ubm, ivector_scorer
+from voxgate.speaker.alignment import Aligned, Background
 from voxgate.speaker.classic_settings import ClassicSettings
 from voxgate.speaker.cohort_scorer import CohortClaim, CohortScorer
 from voxgate.speaker.ivector_scorer import MEASURES, IvectorSpace, Normalised
-from voxgate.speaker.probe import Aligned, Background
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,12 +70,10 @@ class ClassicSystems:
     def __init__(self, bundle: Bundle, settings: ClassicSettings) -> None:
         self._settings, self._backgrounds = settings, load_backgrounds(bundle)
         self._cohort = CohortScorer(bundle, settings)
+        subspace = bundle.digest(gmm_ubm.PART, ivector_scorer.PART)
         inputs = {
             "gmm-cohort": (settings.cohort_components, settings.cohort_iterations),
-            "gmm-ubm": (
-                (subspace := bundle.digest(gmm_ubm.PART, ivector_scorer.PART)),
-                settings.map_relevance,
-            ),
+            "gmm-ubm": (subspace, settings.map_relevance),
             "ivector": (subspace,),
         }
         self.voiceprint_models: Mapping[str, str] = {

@@ -50,8 +50,7 @@ class CohortScorer:
             pool.log_likelihoods(frames, self._select(band, fit(frames, 1, 0), b"", 0))
 
     def enrol(self, frames: Floats) -> Arrays:
-        gmm = fit(frames, self._settings.cohort_components, self._settings.cohort_iterations)
-        return {"weights": gmm.weights, "means": gmm.means, "variances": gmm.variances}
+        return fit(frames, self._settings.cohort_components, self._settings.cohort_iterations).arrays
 
     def load(self, voiceprint: dict[Band, Arrays], data: bytes, male_log_odds: float) -> CohortClaim:
         """`data` is the stored form of the voiceprint, whose first band is the one it was recorded in."""

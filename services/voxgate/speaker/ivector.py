@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from voxgate.models.arrays import Arrays, restore
-from voxgate.models.gmm import Gmm
+from voxgate.models.gmm import Gmm, expand
 from voxgate.runtime.speech import Floats
 
 
@@ -24,6 +24,10 @@ def collect(ubm: Gmm, posteriors: Floats, frames: Floats) -> Statistics:
     """From posteriors (components, time) and frames (time, dimensions)."""
     counts = posteriors.sum(axis=1)
     return Statistics(counts, (posteriors @ frames - counts[:, None] * ubm.means) / np.sqrt(ubm.variances))
+
+
+def statistics_of(ubm: Gmm, frames: Floats) -> Statistics:
+    return collect(ubm, ubm.align(expand(frames))[0], frames)
 
 
 def batch(statistics: list[Statistics]) -> Statistics:

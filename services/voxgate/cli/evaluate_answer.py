@@ -39,10 +39,7 @@ def answer(
 ) -> None:
     """Answers, on each set's answers.tsv, or codes joined from a folder of single digits."""
     from voxgate.cli.evaluate import chosen_models, show
-    from voxgate.fusion.text import TextFusion, weigh
-    from voxgate.keyword.checker import TextChecker
-    from voxgate.lab.answer_findings import answer_findings
-    from voxgate.lab.calibrate_answers import Folds, open_set
+    from voxgate.lab.evaluate_answer import evaluate_answers
     from voxgate.lab.findings import write_scores
 
     if calibrate_on and not folds:
@@ -51,26 +48,7 @@ def answer(
     models = chosen_models(bundle, profile, words=True)
     if system == "whisper" and "whisper" not in models.engines:
         raise SetupError("--system whisper needs Whisper.")
-    refitted_on = (calibrate_on or sets) if folds else []
-    sources = {folder: open_set(folder, models) for folder in (*sets, *refitted_on)}
-    checker, shipped = TextChecker(models, system), TextFusion(models.bundle).calibrations
-    measured = {
-        folder: each.measure(checker, variants or folder in refitted_on) for folder, each in sources.items()
-    }
-    tested = {folder: [trial for trial in measured[folder] if variants or not trial.group] for folder in sets}
-    pooled = [trial for trials in tested.values() for trial in trials]
-    if folds:
-        refit = Folds([trial for folder in refitted_on for trial in measured[folder]], pooled, folds)
-        evidence = {folder: refit.weigh(trials) for folder, trials in tested.items()}
-    else:
-        evidence = {
-            f: [weigh(shipped, t.measures, t.quality) for t in trials] for f, trials in tested.items()
-        }
-    findings = [answer_findings(f"{f}, {checker.name}", tested[f], evidence[f]) for f in tested]
-    everything = [each for own in evidence.values() for each in own]
-    if len(tested) > 1:
-        findings.append(answer_findings(f"Pooled, {checker.name}", pooled, everything))
+    findings, listed = evaluate_answers(models, system, sets, variants, folds, calibrate_on or sets)
     if scores:
-        listed = (each for trial, each in zip(pooled, everything, strict=True) if not trial.group)
         write_scores(scores, ("score", "accept"), ((f"{e.margin:.5f}", int(e.passes)) for e in listed))
     show(findings, as_json)

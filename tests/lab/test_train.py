@@ -48,6 +48,7 @@ def test_a_small_corpus_gives_a_whole_bundle_that_knows_new_voices(dev, builtin,
     assert {path.name for path in tmp_path.iterdir()} == {"corpus", "bundle"}
     card = (out / "MODEL_CARD.md").read_text()
     assert "- speechocean762" in card
+    assert "CMU Pronouncing Dictionary" in card and "whisper" not in card
     assert "| en | female | 5 |" in card
     assert "| `--rank` | 12 |" in card
 

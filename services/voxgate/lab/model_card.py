@@ -9,6 +9,19 @@ from voxgate.lab.recipe import Recipe
 from voxgate.models.bundle import Bundle
 
 _GENDERS = {"f": "female", "m": "male", "": "not given"}
+# What a part owes to others whatever the corpus, by a pattern of its name.
+_SOURCES = {
+    "lexicon": (
+        "The lexicon derives from the CMU Pronouncing Dictionary (Carnegie Mellon University, BSD licence) "
+        "and pypinyin (MIT)."
+    ),
+    "embedding_cohort": (
+        "The part `embedding_cohort` is fitted on the outputs of CAM++ (3D-Speaker, Apache-2.0)."
+    ),
+    "*_whisper_*": (
+        "The parts `phones_whisper_*` and `adapter_whisper_*` are fitted on the outputs of OpenAI's Whisper."
+    ),
+}
 
 
 def write_model_card(
@@ -45,6 +58,7 @@ def write_model_card(
         "## Credit",
         "",
         *(f"- {line}" for line in credit or ["None was given. `voxgate train --credit` adds it."]),
+        *(f"- {line}" for parts, line in _SOURCES.items() if any(bundle.folder.glob(f"{parts}.npz"))),
         "",
         "## Limits",
         "",

@@ -58,6 +58,7 @@ def test_a_single_service_or_a_wrong_checksum_always_stops_the_start(offline):
         (["--profile", "tiny"], "VOXGATE_PROFILE"),
         (["--address", "0.0.0.0:0"], "VOXGATE_ALLOW_INSECURE"),
         (["gender", "--address", "0.0.0.0:0"], "VOXGATE_MESH_CERT"),
+        (["--database-url", "postgresql:///db?host=/nowhere&password=secret"], "Cannot use the database"),
         (["--database-url", "mysql://user:secret@127.0.0.1/db"], "postgresql://"),
     ],
 )

@@ -74,6 +74,12 @@ def test_a_file_cut_short_gives_what_it_holds():
         assert 1.5 < len(samples) / rate < 2.2
 
 
+def test_joined_mp3s_and_a_flac_without_its_end_still_play():
+    joined_mp3s, flac = 2 * encoded(TONE, 8000, "mp3", "libmp3lame"), wav(TONE, format="FLAC")
+    assert len(decode(joined_mp3s)[0]) > 1.9 * len(TONE)
+    assert len(decode(flac[:-333])[0]) > 0.8 * len(TONE)
+
+
 def test_the_caller_picks_a_channel():
     call = wav(np.stack([TONE, -TONE], axis=1))
     np.testing.assert_allclose(decode(call, channel=2)[0], -TONE, atol=1e-4)

@@ -185,6 +185,25 @@ def test_new_challenges_find_no_other_question_and_no_chosen_code(enrolled):
         enrolled.client.challenge(USER)
 
 
+def test_a_challenge_spoilt_by_its_caller_counts_as_unanswered(enrolled, owner):
+    speech = wav(owner.say("83"))
+    for _ in range(30):
+        with refused("AUDIO_UNREADABLE"):
+            enrolled.client.authenticate(enrolled.client.challenge(USER).id, speech, b"junk")
+    with refused("RATE_LIMITED"):
+        enrolled.client.challenge(USER)
+    enrolled.client.unlock(USER)
+    assert enrolled.log_in()
+
+
+def test_a_verification_cannot_stand_in_for_a_login(enrolled, owner):
+    challenge = enrolled.challenge()
+    with refused("INVALID_REQUEST"):
+        enrolled.client.verify(USER, wav(owner.say(ANSWER)), request_id=challenge.id)
+    with refused("NOT_FOUND"):
+        enrolled.client.decision(challenge.id)
+
+
 def test_inconclusive_is_bounded_and_reveals_nothing(enrolled, owner):
     for answer in [ANSWER, WRONG_ANSWER] * 5:
         clipped = wav(np.clip(owner.reply(answer, CODES[0]) * 60, -1, 1))
@@ -209,6 +228,7 @@ def test_our_own_outage_never_counts(enrolled, available, owner):
             with refused("UNAVAILABLE", "UNAVAILABLE"):
                 enrolled.log_in(client=client)
         assert not enrolled.rows(schema.attempts)
+        assert all(row.expires_at < schema.now() for row in enrolled.rows(schema.challenges) if row.used)
 
         with open_stream(client, enrolled.challenge(), owner.reply(WRONG_ANSWER, pause=1)):
             wait_until(lambda: enrolled.rows(schema.attempts))

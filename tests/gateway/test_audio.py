@@ -12,7 +12,7 @@ from tests.gateway.site import USER, Tenant, refused
 from tests.recordings import chunks, encoded, pcm, reader, wav
 from voxgate.client import WEBM, Outcome, alaw, mulaw, pcm16, recording
 from voxgate.feature.decoding import read_file
-from voxgate.v1.audio_pb2 import Audio
+from voxgate.v1.authentication_pb2 import Decision, VerifyRequest
 
 OWN, OTHER = "ls8555", "ls4992"
 
@@ -100,9 +100,13 @@ def test_no_noise_is_accepted_or_enrolled(reading, dev):
             reading.enroll("noise", *audio, consent=True)
 
 
-def test_limits_on_bytes(reading):
-    for audio in (bytes(65 * 2**20), Audio(content=bytes(64 * 2**20 + 1))):
+def test_limits(reading):
+    hour = wav(np.zeros(3600 * 8000, np.int16), format="FLAC")
+    for audio in ([hour], [bytes(40 * 2**20)] * 2):
         with refused("AUDIO_OVER_LIMIT"):
-            reading.verify(USER, audio)
+            reading.enroll("long", *audio, consent=True)
+    unchecked = VerifyRequest(config={"user_id": USER}, audio={"content": bytes(64 * 2**20 + 1)})
+    with refused("AUDIO_OVER_LIMIT"):
+        reading.call(unchecked, Decision)
     with refused("INVALID_REQUEST"):
         reading.verify_stream(USER, [bytes(320)], format=pcm16(0))

@@ -42,8 +42,9 @@ def test_each_scope_opens_only_its_own_methods(tenant):
         "authenticate": "GetSigningKeys GetUser CreateChallenge Authenticate AuthenticateStream Verify "
         "VerifyStream GetDecision",
         "enroll": "GetSigningKeys GetUser Enroll EnrollStream SetQuestion ProvisionTotp OptOutUser",
-        "admin": "GetSigningKeys GetUser GetDecision ListUsers DeleteQuestion UnlockUser ExportUser DeleteUser "
-        "GetTenant UpdateTenant CreateKey ListKeys RotateKey RevokeKey RotateSigningKey ListAuditEvents",
+        "admin": "GetSigningKeys GetUser GetDecision ListUsers DeleteQuestion UnlockUser ExportUser "
+        "DeleteUser GetTenant UpdateTenant CreateKey ListKeys RotateKey RevokeKey RotateSigningKey "
+        "ListAuditEvents",
     }
     for scope, names in expected.items():
         client = tenant.client_with(scope)

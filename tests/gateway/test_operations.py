@@ -42,6 +42,14 @@ def test_the_migrations_build_the_schema(site):
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
 
 
+def test_a_row_that_stays_locked_does_not_hold_a_call_for_ever(enrolled):
+    if enrolled.site.settings["database_url"]:
+        with enrolled.site.engine.begin() as tx, refused("UNAVAILABLE"):
+            tx.execute(schema.users.select().where(schema.users.c.tenant == enrolled.name).with_for_update())
+            enrolled.client.challenge(USER)
+    assert enrolled.log_in()
+
+
 def test_a_worker_refuses_any_other_model_version(workers):
     with grpc.insecure_channel(workers["gender"].address) as channel, pytest.raises(grpc.RpcError) as caught:
         gender_pb2_grpc.GenderServiceStub(channel).Classify(

@@ -6,8 +6,9 @@ import redis
 from sqlalchemy import select, update
 
 from tests.gateway.site import QUESTIONS, USER, WRONG_ANSWER, refused
-from tests.recordings import wav
+from tests.recordings import RATE, pcm, wav
 from tests.servers import wait_until
+from voxgate.client import pcm16
 from voxgate.gateway.store import schema
 from voxgate.v1 import admin_pb2, users_pb2
 
@@ -73,6 +74,15 @@ def test_a_tenant_may_decline_to_keep_audio(enrolled):
     enrolled.enroll("bob")
     assert not enrolled.rows(schema.recordings) + enrolled.rows(schema.recordings, "bob")
     assert enrolled.log_in()
+
+
+def test_declining_audio_also_covers_an_enrolment_under_way(tenant, owner):
+    def microphone():
+        tenant.set_policy(keep_audio=False)
+        yield pcm(owner.reply("5307194826", "8162049375", "2948615073"))
+
+    tenant.client.enroll_stream(USER, microphone(), format=pcm16(RATE), consent=True)
+    assert not tenant.rows(schema.recordings)
 
 
 def test_the_audit_trail_is_paged_and_kept_for_its_period(enrolled):

@@ -3,6 +3,7 @@
 import csv
 import re
 import sys
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
@@ -42,7 +43,7 @@ def import_table(client: Client, table: Path, report: Path | None) -> None:
         for writer in writers:
             writer.writerow(["line", "user", "result", "detail"])
         for user, rows in rows_of.items():
-            result, detail = _import_user(client, user, rows, table.parent)
+            result, detail = _import_patiently(client, user, rows, table.parent)
             counts[result] += 1
             for writer in writers:
                 writer.writerows([row.line, _inert(user), result, _inert(detail)] for row in rows)
@@ -50,6 +51,18 @@ def import_table(client: Client, table: Path, report: Path | None) -> None:
     if counts["failed"]:
         raise SetupError(summary)
     print(summary, file=sys.stderr)
+
+
+def _import_patiently(client: Client, user: str, rows: Sequence[Row], folder: Path) -> tuple[str, str]:
+    """Skipping the users already done can outrun the key's rate limit."""
+    for seconds in (1, 2, 4, 8):
+        try:
+            return _import_user(client, user, rows, folder)
+        except ApiError as error:
+            if error.reason not in ("RATE_LIMITED", "OVERLOADED"):
+                raise
+            time.sleep(seconds)
+    return _import_user(client, user, rows, folder)
 
 
 def _import_user(client: Client, user: str, rows: Sequence[Row], folder: Path) -> tuple[str, str]:
@@ -91,11 +104,11 @@ def _reason_to_skip(client: Client, user: str) -> str:
 
 def _consent_time(row: Row) -> datetime:
     try:
-        time = datetime.fromisoformat(_YEAR_FIRST.sub(_as_iso, row["consent_date"]))
+        given = datetime.fromisoformat(_YEAR_FIRST.sub(_as_iso, row["consent_date"]))
     except ValueError:
         # 01/02/2024 is another day in another country.
         raise row.error(f"consent_date is {row['consent_date']!r}; write it as YYYY-MM-DD.") from None
-    return time if time.tzinfo else time.replace(tzinfo=UTC)
+    return given if given.tzinfo else given.replace(tzinfo=UTC)
 
 
 def _as_iso(date: re.Match[str]) -> str:

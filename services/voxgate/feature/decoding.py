@@ -21,6 +21,8 @@ _GUARDS = {
     "codec_whitelist": "pcm_u8,pcm_s16le,pcm_s24le,pcm_s32le,pcm_f32le,pcm_f64le,pcm_mulaw,pcm_alaw,"
     "gsm_ms,flac,mp3float,opus,vorbis,aac,alac,amrnb,amrwb",
 }
+# A file that was cut short, or joined to another, has a few. Players skip them.
+_DAMAGED_PACKETS = 5
 _FORMATS = "WAV, FLAC, MP3, Ogg, WebM, M4A or AMR"
 
 
@@ -134,10 +136,16 @@ def read_file(path: Path) -> tuple[Floats, int]:
 def _resampled(
     packets: "Iterator[av.Packet[av.AudioStream]]", codec: av.AudioCodecContext, resampler: av.AudioResampler
 ) -> Iterator[av.AudioFrame]:
-    is_amr = codec.name.startswith("amr")
+    is_amr, damaged = codec.name.startswith("amr"), 0
     for packet in packets:
-        # In a pause AMR sends packets of a few bytes that stand for 20 ms of quiet. FFmpeg cannot read them.
-        for frame in [_quiet(codec.sample_rate)] if is_amr and 0 < packet.size <= 6 else packet.decode():
+        try:
+            # In a pause AMR sends packets of a few bytes for 20 ms of quiet, which FFmpeg cannot read.
+            frames = [_quiet(codec.sample_rate)] if is_amr and 0 < packet.size <= 6 else packet.decode()
+        except av.InvalidDataError:
+            frames, damaged = [], damaged + 1
+            if damaged > _DAMAGED_PACKETS:
+                raise
+        for frame in frames:
             yield from resampler.resample(frame)
     yield from resampler.resample(None)
 

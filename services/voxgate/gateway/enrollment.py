@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from voxgate.gateway import checks, voiceprints
 from voxgate.gateway.gateway import Caller, Gateway
 from voxgate.gateway.intake import Intake
-from voxgate.gateway.store import attempts, audit, users, voices
+from voxgate.gateway.store import attempts, audit, tenants, users, voices
 from voxgate.gateway.store.schema import now
 from voxgate.gateway.store.users import Question, User
 from voxgate.gateway.voiceprints import Voice
@@ -78,7 +78,9 @@ class Enrollment:
         user = users.get(tx, keyring, caller.tenant, self.name, lock=True)
         self._require_permitted(None if is_new else user)
         replaced = voices.voiceprints_of(tx, user)
-        voices.replace(tx, user, voice.voiceprints, recordings if caller.policy.keep_audio else [])
+        voices.replace(
+            tx, user, voice.voiceprints, recordings if tenants.keeps_audio(tx, caller.tenant) else []
+        )
         users.set_questions(tx, user, self.questions or user.questions)
         users.change(
             tx,

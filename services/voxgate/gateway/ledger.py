@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
+from time import monotonic
 
 from sqlalchemy import Connection
 
@@ -18,8 +19,11 @@ from voxgate.gateway.store.challenges import Challenge
 from voxgate.gateway.store.schema import now
 from voxgate.gateway.store.users import User
 from voxgate.runtime import metrics
-from voxgate.runtime.errors import Unavailable
+from voxgate.runtime.errors import DeadlineExceeded, InvalidArgument, Unavailable
 from voxgate.v1.authentication_pb2 import OUTCOME_ACCEPT, Outcome
+
+# gRPC may end a call this many seconds before the deadline that it was given.
+_CLOCK_SLACK = 0.05
 
 
 @dataclass(frozen=True)
@@ -53,13 +57,17 @@ class Ledger:
         # A transaction runs on after a cancellation, and `release` must learn how it ended.
         await asyncio.shield(self._reservation)
 
-    async def release(self) -> None:
-        """Gives the try back after a fault of ours. If the database is down, the lease runs out instead."""
+    async def release(self, cause: BaseException) -> None:
+        """Gives back a try that was not judged. If the database is down, the lease runs out instead."""
+        callers_fault = (
+            isinstance(cause, InvalidArgument | DeadlineExceeded)
+            or monotonic() > self.caller.deadline - _CLOCK_SLACK
+        )
         if self._reservation:
             await asyncio.wait([self._reservation])
             if not self._reservation.exception():
                 with suppress(Unavailable):
-                    await self.gateway.database.write(attempts.release, self.attempt)
+                    await self.gateway.database.write(self._release, callers_fault)
 
     async def settle(self, rounds: Sequence[Findings], model_version: str) -> Result:
         result = await self.gateway.database.write(self._settle, rounds, model_version)
@@ -74,6 +82,11 @@ class Ledger:
             challenges.use(tx, self.challenge)
         attempts.standing_of(tx, self.gateway.settings, user, self.attempt.is_login).require_a_try()
         attempts.reserve(tx, self.attempt, user, lease)
+
+    def _release(self, tx: Connection, callers_fault: bool) -> None:
+        attempts.release(tx, self.attempt)
+        if self.challenge and not callers_fault:
+            challenges.excuse(tx, self.challenge)
 
     def _settle(self, tx: Connection, rounds: Sequence[Findings], model_version: str) -> Result:
         user, attempt, time = self._lock_user(tx), self.attempt, now()

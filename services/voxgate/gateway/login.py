@@ -107,8 +107,8 @@ class Login:
                 async with aclosing(self._listen(workers, intake, index, observer)) as pieces:
                     rounds.append(await score_round(workers, pieces, claim, expected, rate))
             return await ledger.settle(rounds, workers.version)
-        except BaseException:
-            await ledger.release()
+        except BaseException as cause:
+            await ledger.release(cause)
             raise
 
     async def _listen(

@@ -1,5 +1,6 @@
 """Ways to describe audio."""
 
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -39,9 +40,17 @@ def recording(source: Recording, format: AudioFormat | None = None, *, channel: 
     if not isinstance(source, bytes):
         with Path(source).open("rb") as file:
             source = file.read(MAX_AUDIO_BYTES + 1)
-    if len(source) > MAX_AUDIO_BYTES:
-        message = f"The audio is larger than {MAX_AUDIO_BYTES >> 20} MiB."
-        raise ApiError(grpc.StatusCode.INVALID_ARGUMENT, "AUDIO_OVER_LIMIT", message)
     audio = Audio(content=source, format=format)
     audio.format.channel = channel or audio.format.channel
     return audio
+
+
+def recordings(sources: Iterable[Recording]) -> list[Audio]:
+    """All the audio of one call. Past the limit, gRPC would refuse it with no reason given."""
+    found, size = [], 0
+    for source in sources:
+        found.append(recording(source))
+        if (size := size + len(found[-1].content)) > MAX_AUDIO_BYTES:
+            message = f"The audio is larger than {MAX_AUDIO_BYTES >> 20} MiB."
+            raise ApiError(grpc.StatusCode.INVALID_ARGUMENT, "AUDIO_OVER_LIMIT", message)
+    return found

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from voxgate.client.audio import Recording, recording
+from voxgate.client.audio import Recording, recordings
 from voxgate.client.results import Decision, Level
 from voxgate.client.times import timestamp
 from voxgate.v1 import admin_pb2, authentication_pb2, operator_pb2, users_pb2
@@ -52,7 +52,7 @@ def call(request: Message, reply_type: type[Reply]) -> Call[Reply]:
 
 def enroll(
     user_id: str,
-    *recordings: Recording,
+    *audio: Recording,
     consent: bool | Consent,
     questions: Mapping[str, Answers] | None = None,
     language: str = "",
@@ -61,7 +61,7 @@ def enroll(
 ) -> Call[User]:
     """Creates a user from about 20 s of their speech. `questions` maps each to its accepted answers."""
     config = enroll_config(user_id, consent, questions, language, replace, request_id)
-    return call(users_pb2.EnrollRequest(config=config, recordings=map(recording, recordings)), User)
+    return call(users_pb2.EnrollRequest(config=config, recordings=recordings(audio)), User)
 
 
 def challenge(
@@ -90,7 +90,7 @@ def authenticate(
 ) -> Call[Decision]:
     """Decides a login from one recording a round, or two: the answer, then the code."""
     request = authentication_pb2.AuthenticateRequest(
-        challenge_id=challenge_id, turns=map(recording, turns), totp_code=totp_code, diagnostics=diagnostics
+        challenge_id=challenge_id, turns=recordings(turns), totp_code=totp_code, diagnostics=diagnostics
     )
     return Call(request, Decision.of)
 
@@ -100,7 +100,7 @@ def verify(
 ) -> Call[Decision]:
     """Checks the voice alone, on any words. A recording of the user passes, so it gives no token."""
     config = authentication_pb2.VerifyConfig(user_id=user_id, diagnostics=diagnostics, request_id=request_id)
-    return Call(authentication_pb2.VerifyRequest(config=config, audio=recording(audio)), Decision.of)
+    return Call(authentication_pb2.VerifyRequest(config=config, audio=recordings([audio])[0]), Decision.of)
 
 
 def decision(decision_id: str) -> Call[Decision]:

@@ -381,7 +381,9 @@ class VerifyConfig(_message.Message):
     user_id: _builtins.str
     """Whom the person claims to be."""
     request_id: _builtins.str
-    """Becomes the decision's id. A repeat is refused and costs no attempt; use GetDecision."""
+    """Becomes the decision's id. A repeat is refused and costs no attempt; use GetDecision.
+    It must be unique within the tenant, and may not start with "challenge-".
+    """
     diagnostics: _builtins.bool
     """Return the evidence. Needs the diagnostics scope."""
     speech_seconds: _builtins.float

@@ -39,7 +39,7 @@ class _ErrorReasonEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_ErrorReas
     ERROR_REASON_ANSWER_UNUSABLE: _ErrorReason.ValueType  # 7
     """INVALID_ARGUMENT. The answer is too short, too long or cannot be spoken in its language."""
     ERROR_REASON_MODEL_MISMATCH: _ErrorReason.ValueType  # 8
-    """FAILED_PRECONDITION. A worker serves another model version than the call pinned."""
+    """FAILED_PRECONDITION. A worker lacks the models that a call needs. Callers get UNAVAILABLE; it is logged."""
     ERROR_REASON_UNAVAILABLE: _ErrorReason.ValueType  # 9
     """UNAVAILABLE. A worker or the database did not answer. The user is charged nothing."""
     ERROR_REASON_OVERLOADED: _ErrorReason.ValueType  # 10
@@ -111,7 +111,7 @@ ERROR_REASON_ENROLLMENT_REPEATED_AUDIO: ErrorReason.ValueType  # 6
 ERROR_REASON_ANSWER_UNUSABLE: ErrorReason.ValueType  # 7
 """INVALID_ARGUMENT. The answer is too short, too long or cannot be spoken in its language."""
 ERROR_REASON_MODEL_MISMATCH: ErrorReason.ValueType  # 8
-"""FAILED_PRECONDITION. A worker serves another model version than the call pinned."""
+"""FAILED_PRECONDITION. A worker lacks the models that a call needs. Callers get UNAVAILABLE; it is logged."""
 ERROR_REASON_UNAVAILABLE: ErrorReason.ValueType  # 9
 """UNAVAILABLE. A worker or the database did not answer. The user is charged nothing."""
 ERROR_REASON_OVERLOADED: ErrorReason.ValueType  # 10

@@ -133,6 +133,8 @@ class AuthenticationService(authentication_pb2_grpc.AuthenticationServiceService
     async def _verification(self, config: api.VerifyConfig) -> Login:
         name = checks.user_id(config.user_id)
         request_id = checks.text(config.request_id, "request_id", 128, required=False)
+        if request_id.startswith(challenges.ID_PREFIX):
+            raise checks.invalid(f"A verification's request_id may not start with {challenges.ID_PREFIX!r}.")
         caller = _caller(config.diagnostics)
         return await self._gateway.database.read(Login.verifying, self._gateway, caller, name, request_id)
 

@@ -129,7 +129,7 @@ class UserService(users_pb2_grpc.UserServiceServicer):
 
         def change(tx: Connection, user: User) -> None:
             attempts.clear(tx, user)
-            challenges.forget_unused(tx, user)
+            challenges.forget_unanswered(tx, user)
             audit.record(tx, caller, "user.unlocked", user.name)
 
         return await self._change_user(request, change)

@@ -77,7 +77,7 @@ def reserve(tx: Connection, attempt: Attempt, user: User, lease: timedelta) -> N
     time = now()
     columns = vars(attempt) | {"factors": int(attempt.factors), "time": time, "counts_until": time + lease}
     if not insert_new(tx, attempts, owner=user.id, **columns):
-        raise AlreadyExists("REQUEST_ID_REUSED", "An attempt has this request id. Fetch it with GetDecision.")
+        raise AlreadyExists("REQUEST_ID_REUSED", "A verification has been made under this request id.")
 
 
 def release(tx: Connection, attempt: Attempt) -> None:

@@ -4,12 +4,12 @@ import secrets
 from dataclasses import dataclass, fields
 from datetime import datetime, timedelta
 
-from sqlalchemy import Connection, bindparam, func, insert, select, update
+from sqlalchemy import Connection, bindparam, exists, func, insert, select, update
 
 from voxgate.gateway.levels import Factors, factors_of
 from voxgate.gateway.settings import GatewaySettings
 from voxgate.gateway.store import users
-from voxgate.gateway.store.schema import challenges, now
+from voxgate.gateway.store.schema import attempts, challenges, now
 from voxgate.gateway.store.schema import users as users_table
 from voxgate.gateway.store.sealing import Keyring
 from voxgate.gateway.store.users import Question, User
@@ -17,6 +17,10 @@ from voxgate.runtime.errors import FailedPrecondition, NotFound, ResourceExhaust
 from voxgate.v1.authentication_pb2 import Level
 
 CODE_LENGTH = 6
+ID_PREFIX = "challenge-"
+"""No verification may take such an id, so none can stand in for a login's decision."""
+
+_WINDOW = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
@@ -69,9 +73,11 @@ _WITH_USER = (
     .select_from(challenges.join(users_table))
     .where(challenges.c.id == bindparam("id"), users_table.c.tenant == bindparam("tenant"))
 )
-_UNUSED = select(func.count()).where(
-    challenges.c.owner == bindparam("owner"), ~challenges.c.used, challenges.c.expires_at > bindparam("since")
+# A challenge that was used but never judged, as when its audio proved unreadable, is unanswered too.
+_UNANSWERED = (challenges.c.owner == bindparam("user")) & ~exists().where(
+    attempts.c.tenant == bindparam("of_tenant"), attempts.c.id == challenges.c.id
 )
+_COUNT_UNANSWERED = select(func.count()).where(_UNANSWERED, challenges.c.expires_at > bindparam("since"))
 _USE = (
     update(challenges).where(challenges.c.id == bindparam("challenge"), ~challenges.c.used).values(used=True)
 )
@@ -99,14 +105,15 @@ def create(
             "TOTP_NOT_PROVISIONED", "A TOTP code is demanded, and the user has no secret."
         )
     expires_at = now() + timedelta(seconds=rules.challenge_seconds)
-    unused = tx.execute(_UNUSED, {"owner": user.id, "since": expires_at - timedelta(hours=1)}).scalar_one()
+    recent = {"user": user.id, "of_tenant": user.tenant, "since": expires_at - _WINDOW}
+    unused = tx.execute(_COUNT_UNANSWERED, recent).scalar_one()
     if unused >= rules.unused_challenges:
         raise ResourceExhausted(
             "RATE_LIMITED", f"The user has left {unused} challenges unanswered in an hour."
         )
     length = CODE_LENGTH * factors.rounds
     challenge = Challenge(
-        id=secrets.token_hex(16),
+        id=ID_PREFIX + secrets.token_hex(16),
         owner=user.id,
         revision=user.revision,
         level=level,
@@ -135,8 +142,14 @@ def use(tx: Connection, challenge: Challenge) -> None:
         raise _already_used()
 
 
-def forget_unused(tx: Connection, user: User) -> None:
-    tx.execute(challenges.delete().where(challenges.c.owner == user.id, ~challenges.c.used))
+def excuse(tx: Connection, challenge: Challenge) -> None:
+    """Keeps a challenge that was lost to a fault of ours from counting as unanswered."""
+    long_ago = challenge.expires_at - _WINDOW
+    tx.execute(update(challenges).where(challenges.c.id == challenge.id).values(expires_at=long_ago))
+
+
+def forget_unanswered(tx: Connection, user: User) -> None:
+    tx.execute(challenges.delete().where(_UNANSWERED), {"user": user.id, "of_tenant": user.tenant})
 
 
 def _already_used() -> FailedPrecondition:

@@ -19,6 +19,10 @@ Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 
 _POSTGRES = {"connect_timeout": 5, "tcp_user_timeout": 10_000, "keepalives_idle": 5, "keepalives_interval": 2}
+# Otherwise a gateway that froze while holding one user's row would tie up every thread of the others.
+_BEGIN_POSTGRES = (
+    "BEGIN; SET LOCAL lock_timeout = '5s'; SET LOCAL idle_in_transaction_session_timeout = '20s'"
+)
 _SQLITE_PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON")
 _MIGRATION_LOCK = 0x766F7867
 
@@ -68,7 +72,7 @@ class Database:
     def transaction(self) -> Iterator[Connection]:
         with self._engine.connect() as tx:
             # SQLite has no row locks, so a writer takes the whole database from the start.
-            tx.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else "BEGIN")
+            tx.exec_driver_sql("BEGIN IMMEDIATE" if self._sqlite else _BEGIN_POSTGRES)
             try:
                 yield tx
             except BaseException:
@@ -92,13 +96,18 @@ class Database:
         try:
             with self.transaction() as tx:
                 if not self._sqlite:
-                    tx.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+                    tx.exec_driver_sql(
+                        f"SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"
+                    )
                 alembic = config.Config(attributes={"connection": tx})
                 alembic.set_main_option("script_location", str(Path(__file__).with_name("migrations")))
                 command.upgrade(alembic, "head")
                 yield tx
         except exc.DBAPIError as error:
-            raise SetupError(f"Cannot use the database at {self._engine.url}: {error.orig}") from error
+            # The query can hold a password too.
+            raise SetupError(
+                f"Cannot use the database at {self._engine.url.set(query={})}: {error.orig}"
+            ) from error
         except util.CommandError as error:
             raise SetupError(f"The database belongs to a newer release of Voxgate. {error}") from error
 

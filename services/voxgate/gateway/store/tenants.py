@@ -59,6 +59,13 @@ def change(tx: Connection, name: str, changes: dict[str, Any]) -> Policy:
     return policy
 
 
+def keeps_audio(tx: Connection, name: str) -> bool:
+    """The answer holds until the transaction ends."""
+    return bool(
+        tx.scalar(select(tenants.c.keep_audio).where(tenants.c.name == name).with_for_update(read=True))
+    )
+
+
 def after(tx: Connection, name: str, limit: int | None) -> dict[str, Policy]:
     rows = tx.execute(select(tenants).where(tenants.c.name > name).order_by(tenants.c.name).limit(limit))
     return {row.name: Policy.of(row) for row in rows}

@@ -52,7 +52,7 @@ def prepare(
     def examples_of(utterance: Utterance) -> list[Example]:
         # Keyed by content, so that moving a corpus changes no random draw and editing it is noticed.
         content = hashlib.sha256(utterance.path.read_bytes()).hexdigest()[:24]
-        stem = f"{content}{utterance.segment or ''}-{seed}-{int(front_end.cepstra)}"
+        stem = f"{content}{utterance.segment or ''}-{seed}-{front_end.cepstra + 2 * front_end.mel}"
         examples = [Example(utterance, name, folder / f"{stem}-{name}.npz") for name in conditions]
         if missing := [example for example in examples if not example.file.exists()]:
             samples, rate = utterance.audio()

@@ -26,7 +26,7 @@ def test_figures_agree_with_scikit_learn(seed):
     assert trials.min_dcf() == pytest.approx(np.min(1 - hits + 99 * accepts))
     assert trials.f_measure() == pytest.approx(np.max(2 * precision * recall / (precision + recall + 1e-15)))
     assert trials.false_rejects_at(0.05) == pytest.approx(1 - hits[accepts <= 0.05].max())
-    assert trials.rates_at(trials.threshold_for(0.05)).false_accepts <= 0.05
+    assert trials.rates_at(trials.curve.thresholds[3]).false_accepts == pytest.approx(accepts[::-1][3])
     nats = log_loss(targets, 1 / (1 + np.exp(-scores)), sample_weight=balance)
     assert trials.cllr() == pytest.approx(nats / np.log(2))
 

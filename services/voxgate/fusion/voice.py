@@ -10,16 +10,14 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from voxgate.fusion.gender import Strategy, apply_strategy
 from voxgate.fusion.settings import FusionSettings
 from voxgate.models.bundle import Bundle
 from voxgate.runtime.errors import FailedPrecondition
 from voxgate.runtime.evidence import Evidence
-from voxgate.runtime.speech import Quality
+from voxgate.runtime.speech import Doubles, Quality
 
-Doubles = NDArray[np.float64]
 Measures = Mapping[str, float]
 
 PART = "voice_calibration"

@@ -15,13 +15,13 @@ from voxgate.gateway.store.users import Question, User
 from voxgate.gateway.voiceprints import Voice
 from voxgate.internal.v1.speech_pb2 import Voiceprint
 from voxgate.runtime.errors import AlreadyExists, FailedPrecondition
+from voxgate.runtime.limits import MAX_ANSWER_LENGTH, MAX_ANSWERS
 from voxgate.runtime.speech import Seconds
 from voxgate.v1 import users_pb2
 from voxgate.v1.admin_pb2 import SCOPE_ADMIN
 from voxgate.v1.audio_pb2 import Audio
 
 MAX_QUESTIONS = 10
-_MAX_ANSWERS = 5
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
@@ -116,6 +116,6 @@ class Enrollment:
 
 
 def read_question(message: users_pb2.Question) -> Question:
-    checks.within(len(message.answers), "The number of a question's answers", 1, _MAX_ANSWERS)
-    answers = tuple(checks.text(answer.strip(), "An answer", 100) for answer in message.answers)
+    checks.within(len(message.answers), "The number of a question's answers", 1, MAX_ANSWERS)
+    answers = tuple(checks.text(answer.strip(), "An answer", MAX_ANSWER_LENGTH) for answer in message.answers)
     return Question(checks.text(message.text.strip(), "A question's text", 200), answers)

@@ -29,11 +29,11 @@ from voxgate.keyword.whisper.encoder import FRAMES_PER_STATE, MAX_FRAMES, Encode
 from voxgate.keyword.whisper.phones import PhoneHead
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import InvalidArgument
+from voxgate.runtime.limits import MAX_ANSWER_LENGTH, MAX_ANSWERS
 from voxgate.runtime.speech import Floats, Span, Speech
 
 System = Literal["hmm", "whisper", "hmm+whisper"]
 
-MAX_ANSWERS, MAX_ANSWER_LENGTH = 5, 100
 _CODE = re.compile("[0-9]{0,12}")
 _HEAD_SHARE: dict[System, float] = {"hmm": 0.0, "whisper": 1.0, "hmm+whisper": 0.6}
 # Seconds of asides that may follow. The code's span runs to the reply's end and the voice is checked

@@ -12,8 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import soxr
-from rich.console import Console
-from rich.progress import track
 
 from voxgate.feature.decoding import read_file
 from voxgate.feature.front_end import FrontEnd
@@ -25,6 +23,7 @@ from voxgate.keyword.measures import Measures
 from voxgate.keyword.text import Words, spoken
 from voxgate.lab import augment
 from voxgate.lab.corpus import AnswerTrial, has_table, read_answer_trials, read_utterances
+from voxgate.lab.progress import with_progress
 from voxgate.runtime.errors import InvalidArgument
 from voxgate.runtime.speech import SAMPLE_RATE, Quality, Span, Speech
 
@@ -66,9 +65,7 @@ class AnswerSet:
         """The set's own trials in their order, then any variants."""
         own: dict[int, Measured] = {}
         made: list[Measured] = []
-        for speaker, recordings in track(
-            self._rows.items(), "Answers", console=Console(stderr=True), transient=True
-        ):
+        for speaker, recordings in with_progress(self._rows.items(), "Answers"):
             maker = _Variants(checker, speaker, self._front_end)
             for (path, language), rows in recordings.items():
                 audio, trials = read_file(path), [self._trials[row] for row in rows]

@@ -13,20 +13,12 @@ from scipy.special import expit
 
 from voxgate.fusion.gender import Strategy, apply_strategy
 from voxgate.fusion.settings import FusionSettings
-from voxgate.fusion.voice import (
-    PART,
-    RATES,
-    SCORERS,
-    Conditions,
-    Doubles,
-    VoiceCalibration,
-    system_name,
-    terms_of,
-)
+from voxgate.fusion.voice import PART, RATES, SCORERS, Conditions, VoiceCalibration, system_name, terms_of
 from voxgate.lab.voice_trials import TrialSet, VoiceTrial
 from voxgate.lab.voice_workers import VoiceWorkers
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
+from voxgate.runtime.speech import Doubles
 
 # More replies from one impostor against one voice say little that the first ten did not.
 _TRIALS_PER_PAIR = 10

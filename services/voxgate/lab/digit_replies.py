@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-from rich.console import Console
-from rich.progress import track
 
 from voxgate.feature.front_end import FrontEnd
 from voxgate.feature.listener import Heard, hear
@@ -14,6 +12,7 @@ from voxgate.keyword.checker import Expected, TextChecker
 from voxgate.keyword.measures import Measures
 from voxgate.lab.answer_trials import Measured
 from voxgate.lab.digit_logins import ANSWER, CODE, DigitSpeakers, mu_law
+from voxgate.lab.progress import with_progress
 from voxgate.runtime.speech import Span
 
 _REPLIES = 50
@@ -33,7 +32,7 @@ class DigitSet:
     def measure(self, checker: TextChecker, variants: bool = False) -> list[Measured]:
         """Codes said alone, and as variants a phone number followed by a code. Each call makes the same."""
         speakers, measured = DigitSpeakers(self._folder), []
-        for speaker in track(speakers.names, "Digits", console=Console(stderr=True), transient=True):
+        for speaker in with_progress(speakers.names, "Digits"):
             rng = np.random.default_rng(zlib.crc32(speaker.encode()))
             for _ in range(self._replies):
                 number, code = _digits(_PHONE_NUMBER, rng), _digits(_CODE_DIGITS, rng)

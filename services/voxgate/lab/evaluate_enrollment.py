@@ -6,13 +6,12 @@ from pathlib import Path
 
 import numpy as np
 import soxr
-from rich.console import Console
-from rich.progress import track
 
 from voxgate.lab import augment
 from voxgate.lab.corpus import Utterance, read_utterances
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import share_of
+from voxgate.lab.progress import with_progress
 from voxgate.lab.voice_workers import Enrolled, VoiceWorkers
 from voxgate.runtime.errors import InvalidArgument, SetupError
 from voxgate.runtime.speech import SAMPLE_RATE, Floats, Seconds
@@ -51,7 +50,7 @@ def enrollment_cases(folder: Path) -> Iterator[Case]:
     if len(own) < 2:
         raise SetupError(f"{folder} needs two or more speakers with utterances of the role enroll.")
     rng = np.random.default_rng(0)
-    for speaker in track(own, f"Enrolling {folder.name}", console=Console(stderr=True), transient=True):
+    for speaker in with_progress(own, f"Enrolling {folder.name}"):
         others = [name for name in own if name != speaker]
         alike = [name for name in others if own[name][0].gender == own[speaker][0].gender] or others
         first, other = _first(own[speaker], 20), _first(own[alike[rng.integers(len(alike))]], 10)

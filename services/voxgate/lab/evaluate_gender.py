@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import track
-
 from voxgate.lab.corpus import Utterance, read_utterances
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import Estimate, Trials, bootstrap, share_of
+from voxgate.lab.progress import with_progress
 from voxgate.lab.voice_workers import VoiceWorkers
 from voxgate.runtime.errors import SetupError
 
@@ -28,9 +26,7 @@ class Classified:
 def classify(workers: VoiceWorkers, folder: Path) -> list[Classified]:
     """One for each utterance, in the table's order."""
     results = []
-    for utterance in track(
-        read_utterances(folder), "Classifying", console=Console(stderr=True), transient=True
-    ):
+    for utterance in with_progress(read_utterances(folder), "Classifying"):
         heard = workers.hear([utterance.audio()])
         results.append(
             Classified(utterance, workers.prepare(heard).male_log_odds if heard.speech.voiced.any() else 0)

@@ -4,9 +4,6 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from rich.console import Console
-from rich.progress import track
-
 from voxgate.fusion.settings import FusionSettings
 from voxgate.fusion.text import TextFusion
 from voxgate.fusion.voice import VoiceFusion
@@ -17,6 +14,7 @@ from voxgate.lab.digit_logins import DigitSpeakers, Login
 from voxgate.lab.evaluate_enrollment import is_refused
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import Estimate, share_of
+from voxgate.lab.progress import with_progress
 from voxgate.lab.voice_workers import Enrolled, VoiceWorkers
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
@@ -75,7 +73,7 @@ def attempt_logins(models: Models, folder: Path, turns: int, rate: float, folds:
     if folds:
         measured = open_set(folder, models).measure(path.checker, variants=True)
         refit = Folds(measured, measured, folds)
-    for name in track(speakers.names, "Logging in", console=Console(stderr=True), transient=True):
+    for name in with_progress(speakers.names, "Logging in"):
         enrolled = path.workers.enroll(speakers.enrollment(name))
         if enrolled is None or is_refused(enrolled):
             raise SetupError(f"{folder}: the service would refuse the enrolment of {name}.")

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from scipy import linalg
 from scipy.linalg import lapack
 
-from voxgate.models.gmm import Doubles
-from voxgate.runtime.speech import Floats
+from voxgate.runtime.speech import Doubles, Floats
 from voxgate.speaker.ivector import Statistics, grams, posterior
 from voxgate.speaker.plda import Plda, Projection
 

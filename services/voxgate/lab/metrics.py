@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Doubles = NDArray[np.float64]
+from voxgate.runtime.speech import Doubles
+
 Figure = Callable[["Trials"], float]
 
 _ROUNDS = 300
@@ -93,16 +94,9 @@ class Trials:
         accepted = self.scores >= threshold
         return Rates(self._mean(accepted, ~self.targets), self._mean(~accepted, self.targets))
 
-    def threshold_for(self, false_accept_rate: float) -> float:
-        """The lowest score that, as a threshold, lets through no more than this share of impostors."""
-        return float(self.curve.thresholds[self._first_within(false_accept_rate)])
-
     def false_rejects_at(self, false_accept_rate: float) -> float:
-        index = self._first_within(false_accept_rate)
+        index = np.argmax(self.curve.false_accepts <= false_accept_rate + 1e-12)
         return float(self.curve.false_rejects[index]) if self._has_both() else np.nan
-
-    def _first_within(self, false_accept_rate: float) -> int:
-        return int(np.argmax(self.curve.false_accepts <= false_accept_rate + 1e-12))
 
     def _has_both(self) -> bool:
         return bool(self.weights[self.targets].any() and self.weights[~self.targets].any())

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, special
 
 from voxgate.fusion.text import Columns, Suspicion
-from voxgate.models.gmm import Doubles
+from voxgate.runtime.speech import Doubles
 
 Directions = Mapping[str, int]
 """For each measure: 1 if more of it may only help a reply, -1 if only harm it, 0 if either."""

@@ -13,8 +13,8 @@ from voxgate.lab.segments import Draw, draw
 from voxgate.lab.training_set import Example
 from voxgate.models.arrays import Arrays
 from voxgate.models.bands import Band
-from voxgate.models.gmm import Doubles, Gmm, fit
-from voxgate.runtime.speech import Floats
+from voxgate.models.gmm import Gmm, fit
+from voxgate.runtime.speech import Doubles, Floats
 from voxgate.speaker.cepstra import ubm_frames
 from voxgate.speaker.ivector import Statistics, batch, statistics_of
 from voxgate.speaker.ivector_scorer import Population, store_space

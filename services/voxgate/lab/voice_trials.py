@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import soxr
-from rich.console import Console
-from rich.progress import track
 
 from voxgate.feature.decoding import read_file
 from voxgate.lab import augment
 from voxgate.lab.corpus import read_speaker_trials, read_utterances
+from voxgate.lab.progress import with_progress
 from voxgate.lab.voice_workers import Audio, Enrolled, Measured, VoiceWorkers
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.speech import SAMPLE_RATE, Floats
@@ -89,9 +88,7 @@ class TrialSet:
             yield name, [utterance.audio() for utterance in utterances]
 
     def _paths(self, verb: str) -> Iterator[Path]:
-        yield from track(
-            self._by_path, f"{verb} {self.folder.name}", console=Console(stderr=True), transient=True
-        )
+        yield from with_progress(self._by_path, f"{verb} {self.folder.name}")
 
     def _enroll(
         self, workers: VoiceWorkers, name: str, recordings: list[Audio], limit: float = 0

@@ -10,12 +10,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from voxgate.models.arrays import Arrays
-from voxgate.runtime.speech import Floats
-
-Doubles = NDArray[np.float64]
+from voxgate.runtime.speech import Doubles, Floats
 
 # Frames at a time, which keeps the posteriors in the processor's cache.
 _BLOCK = 2048

@@ -10,8 +10,7 @@ from typing import Literal
 import numpy as np
 
 from voxgate.models.arrays import Arrays, group, nest, quantise, restore
-from voxgate.models.gmm import Doubles
-from voxgate.runtime.speech import Floats
+from voxgate.runtime.speech import Doubles, Floats
 from voxgate.speaker.ivector import Extractor
 from voxgate.speaker.plda import Plda, Projection
 

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg
 
-from voxgate.models.gmm import Doubles
+from voxgate.runtime.speech import Doubles
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import numba
 import numpy as np
 
 from voxgate.keyword.hmm.graph import ENTRY, EXIT, START, STATES, Graph, Ints
-from voxgate.models.gmm import Doubles
-from voxgate.runtime.speech import Floats
+from voxgate.runtime.speech import Doubles, Floats
 
 
 def occupancy(graph: Graph, end: int, likelihoods: Floats, transitions: Doubles) -> Floats:

@@ -49,10 +49,11 @@ include deploy/deploy.mk
 stubs = --plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$1 --grpc_python_out=$1 --mypy_out=quiet:$1 --mypy_grpc_out=quiet:$1
 
-# On Linux, PyPI's torch brings gigabytes of CUDA. Its makers' own index has the CPU build.
+# On Linux, PyPI's torch brings gigabytes of CUDA, so a local wheel or its makers' CPU build is tried first.
 .venv/has-base: pyproject.toml constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(PIP) install $(PINNED) --retries 0 --extra-index-url https://download.pytorch.org/whl/cpu --no-deps torch
+	-$(PIP) install $(PINNED) --no-deps --no-index torch 2>/dev/null || \
+		$(PIP) install $(PINNED) --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 	$(PIP) install $(PINNED) --editable .
 	touch $@
 

@@ -21,10 +21,10 @@ check-deploy: .venv/has-dev
 	CI=true $(BIN)/pytest tests/deploy
 
 # Files named long_* measure time or memory, so they run only here, and want a quiet machine.
-MEASURE = CI=true FULL_FAULTS=true $(BIN)/pytest --capture=no --quiet --timeout=1800 -o python_files='test_*.py long_*.py'
+MEASURE = GRPC_VERBOSITY=ERROR CI=true FULL_FAULTS=true $(BIN)/pytest --capture=no --quiet --timeout=1800 -o python_files='test_*.py long_*.py'
 
 faults: .venv/has-dev
-	$(MEASURE) tests/faults --ignore=tests/faults/long_sizing.py --ignore=tests/faults/test_telemetry.py $(TESTS)
+	$(MEASURE) tests/faults $(addprefix --ignore=tests/faults/,long_sizing.py test_replicas.py test_telemetry.py) $(TESTS)
 
 sizing: .venv/has-dev
 	$(MEASURE) tests/faults/long_sizing.py

@@ -11,8 +11,10 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from tests.deploy.telemetry import metrics_url
 from tests.processes import Service, model_settings
 from tests.servers import Postgres, Redis, is_listening, wait_until
+from voxgate.cli.serving import usable_models
 from voxgate.client import ApiError, Client
 from voxgate.gateway.settings import WORKERS
 from voxgate.models.engines import Models
@@ -98,20 +100,18 @@ def _free_addresses(slots):
 
 
 def unlimited_key(operator):
-    scopes = ["SCOPE_AUTHENTICATE", "SCOPE_ENROLL", "SCOPE_ADMIN", "SCOPE_DIAGNOSTICS"]
+    scopes = admin_pb2.Scope.values()[1:]
     request = admin_pb2.CreateKeyRequest(name="load", scopes=scopes, calls_per_second=100_000)
     return operator.call(request, admin_pb2.ApiKey).secret
 
 
 def main(replicas):
-    from voxgate.cli.serving import usable_models
-
     models = usable_models(Models.chosen_by(ModelSettings()), in_use=None)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder), models, replicas) as cluster:
         for name, services in cluster.services.items():
             for service in services.values():
-                print(f"{name:8} {service.address:22} pid {service.process.pid:<8} {service.log_file}")
+                print(f"{name:8} pid {service.process.pid:<8} {metrics_url(service)} {service.log_file}")
         print("\nThe cluster is ready. Ctrl-C ends it and erases its data. In another terminal:\n")
         print(f"export VOXGATE_ADDRESS={cluster.address} VOXGATE_API_KEY={cluster.key}", flush=True)
         with suppress(KeyboardInterrupt):

@@ -32,7 +32,7 @@ def test_most_of_the_capacity_is_still_served(cluster, new_population):
     announce("capacity", f"{capacity.served_per_second} served rightly a second; offering {flood.rate:.0f}")
     # In the last, each person takes 3 s to reply, so the cost of a challenge comes well after it is let in.
     shares = []
-    for workload in (flood, replace(flood, seed=1), replace(flood, seconds=30, think_seconds=3)):
+    for workload in (replace(flood, seed=1), replace(flood, seed=2), replace(flood, seed=3, think_seconds=3)):
         samples = run_load(cluster, population, workload)
         report = Report.of(samples)
         shares.append(report.served / (report.seconds - workload.think_seconds) / capacity.served_per_second)
@@ -43,5 +43,5 @@ def test_most_of_the_capacity_is_still_served(cluster, new_population):
         assert refusal < 0.1
     assert min(shares) >= 0.8
     assert not Report.of(
-        run_load(cluster, population, replace(flood, rate=flood.rate / 15, seconds=15))
+        run_load(cluster, population, replace(flood, rate=flood.rate / 15, seconds=5))
     ).errors

@@ -26,6 +26,10 @@ def retries(cluster, name):
     return total(scrape(cluster.services["gateway"][0]), "voxgate_worker_failures_total", stage=name)
 
 
+def unavailable(cluster):
+    return total(scrape(cluster.services["gateway"][0]), "voxgate_calls_total", result="UNAVAILABLE")
+
+
 def open_calls(service):
     return total(scrape(service), "voxgate_open_calls")
 
@@ -59,7 +63,7 @@ def test_killing_one_of_two_replicas_fails_no_login(cluster, population):
 @pytest.mark.parametrize("fault", ["down", "frozen"])
 @pytest.mark.parametrize("name", SOME_WORKERS)
 def test_with_no_replica_nobody_is_let_in_or_locked_out(cluster, new_population, name, fault):
-    population = new_population(3)
+    population, before = new_population(3), unavailable(cluster)
     if fault == "down":
         cluster.kill(name, 0)
     else:
@@ -68,15 +72,19 @@ def test_with_no_replica_nobody_is_let_in_or_locked_out(cluster, new_population,
         # Six attempts each, where five failures would lock. Rounds of three stay within their tries.
         workload = Workload(Scenario.LOGIN, rate=12, seconds=0.75, impostors=0.3)
         streamed = replace(workload, stream=True, speed=20, chunk_seconds=0.1)
-        samples = run_load(cluster, population, workload) + run_load(cluster, population, streamed)
+        unary, streams = run_load(cluster, population, workload), run_load(cluster, population, streamed)
     finally:
         if fault == "down":
             cluster.start((name, 0))
         else:
             cluster.signal(name, signal.SIGCONT)
+    samples = unary + streams
     slowest = max(sample.ended - sample.arrived for sample in samples)
     announce(f"every {name} replica {fault}", f"{Report.of(samples).errors}, the slowest in {slowest:.1f} s")
-    assert {sample.error for sample in samples} == {"UNAVAILABLE"}
+    assert {sample.error for sample in unary} == {"UNAVAILABLE"}
+    # grpc.aio shows INTERNAL to a caller who was writing as the call failed (grpc#36066).
+    assert {sample.error for sample in streams} <= {"UNAVAILABLE", "INTERNAL"}
+    assert unavailable(cluster) - before == len(samples)
     assert slowest < DEADLINE
     cluster.wait_until_serving()
     assert not any(marks_against(cluster, population).values())

@@ -107,7 +107,7 @@ class Route(Generic[Response]):
         error = ApiError.of(failure)
         if error.code == grpc.StatusCode.INVALID_ARGUMENT:
             raise InvalidArgument(error.reason, error.message, **error.metadata) from None
-        log.warning("worker call failed", worker=self.replicas.name, reason=error.reason)
+        log.warning("worker call failed", worker=self.replicas.name, reason=error.reason, cause=error.message)
         metrics.WORKER_FAILURES.labels(self.replicas.name, error.reason).inc()
         last = len(tried) >= min(_MOST_TRIES, self.replicas.count(self.version))
         if error.reason == "OVERLOADED" and last:

@@ -64,12 +64,18 @@ class Server:
         self.command = str(Path(sys.executable).with_name("voxgate"))
         started = time.monotonic()
         self.process = subprocess.Popen(
-            [self.command, "serve", "--address=127.0.0.1:0"],
+            [
+                "taskset",
+                "--cpu-list",
+                ",".join(map(str, cores)),
+                self.command,
+                "serve",
+                "--address=127.0.0.1:0",
+            ],
             env=self.environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             text=True,
-            preexec_fn=lambda: os.sched_setaffinity(0, cores),
         )
         self.environment["VOXGATE_ADDRESS"] = address = self.process.stdout.readline().split()[-1]
         self.ready_seconds = time.monotonic() - started

@@ -69,8 +69,10 @@ class Postgres:
         self.run("initdb", "-D", "data", "-U", "voxgate", "-A", "trust", "-E", "UTF8", "--no-sync")
 
     def run(self, program, *arguments):
-        command = [self.bin / program, *arguments]
-        subprocess.run(command, cwd=self.folder, user=self.user, check=True, stdout=subprocess.DEVNULL)
+        # Python's own `user=` forks, which can crash a process that holds gRPC threads.
+        become = ["setpriv", f"--reuid={self.user}"] if self.user else []
+        command = [*become, self.bin / program, *arguments]
+        subprocess.run(command, cwd=self.folder, check=True, stdout=subprocess.DEVNULL)
 
     def start(self):
         options = f"-h 127.0.0.1 -p {self.port} -k {self.folder}"

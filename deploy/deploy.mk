@@ -1,8 +1,5 @@
 .PHONY: up cluster check-deploy faults sizing
 
-# The tests start PostgreSQL while calls are under way, and gRPC's fork handlers can crash in that child.
-export GRPC_ENABLE_FORK_SUPPORT = 0
-
 # Needs Docker alone.
 up: .env
 	docker compose build

@@ -71,7 +71,9 @@ def outcome(client, verify, *audio, **options):
 
 
 @pytest.mark.parametrize(("speaker", "expected"), [(OWN, Outcome.ACCEPT), (OTHER, Outcome.REJECT)])
-def test_every_format_decides_alike(reading, dev, speaker, expected):
+def test_every_format_decides_alike(reading, dev, speaker, expected, available):
+    if expected == Outcome.ACCEPT:
+        needs("campplus" in available.engines, "without CAM++, 8-bit and 11 kHz audio may be refused")
     samples = speech_of(dev, speaker)
     found = {name: outcome(reading, reading.verify, file) for name, file in files_of(samples).items()}
     narrow = soxr.resample(samples, 16000, 8000)

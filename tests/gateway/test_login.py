@@ -143,8 +143,10 @@ def test_poor_audio_is_inconclusive_with_a_reason(enrolled, owner):
     ("corpus", "own", "other"), [("read", "ls8555", "ls4992"), ("mandarin", "cvdd11fe90", "cv46a2db95")]
 )
 def test_voice_only_verification_says_so_and_yields_no_token(tenant, dev, corpus, own, other):
+    """Without CAM++ another day's recordings are often refused, so one is from the enrolment's day."""
     tenant.client.enroll(USER, *(u.path for u in reader(dev, own, "enroll", corpus)), consent=True)
-    decisions = [tenant.client.verify(USER, u.path) for u in reader(dev, own, "probe", corpus)[:4]]
+    spoken = reader(dev, own, "extra", corpus)[:1] + reader(dev, own, "probe", corpus)[:3]
+    decisions = [tenant.client.verify(USER, u.path) for u in spoken]
     assert any(decisions)
     assert {(d.level, d.token) for d in decisions} == {(Level.VOICE_ONLY, None)}
     tenant.client.unlock(USER)

@@ -44,7 +44,7 @@ async def stream(client, member, number):
 def test_memory_is_flat_after_warm_up(cluster, new_population):
     members, outcomes = new_population(300).members, Counter()
     # Cut-off replies are rightly refused, and a locked user would cost no memory.
-    cluster.start(("gateway", 1), max_failures=STREAMS, max_inconclusive=STREAMS)
+    cluster.start(("gateway", 1), max_failures=STREAMS, max_inconclusive=STREAMS, unused_challenges=STREAMS)
     services = {"gateway": cluster.services["gateway"][1]} | {
         name: cluster.services[name][0] for name in WORKERS
     }

@@ -7,7 +7,13 @@ from voxgate.feature.front_end import FrontEnd
 from voxgate.feature.listener import hear
 from voxgate.fusion.text import TextFusion
 from voxgate.internal.v1 import keyword_pb2_grpc
-from voxgate.internal.v1.keyword_pb2 import Expected, SpotRequest, VetAnswersRequest
+from voxgate.internal.v1.keyword_pb2 import (
+    ASK_IF_COMPLETE,
+    ASK_LOCATION,
+    Expected,
+    SpotRequest,
+    VetAnswersRequest,
+)
 from voxgate.keyword.service import KeywordService
 from voxgate.keyword.settings import KeywordSettings
 from voxgate.lab.digit_logins import ANSWER, CODE, DigitSpeakers, mu_law
@@ -49,14 +55,15 @@ def spot(service, requests):
     return asyncio.run(call())
 
 
-def stream(pieces, expected=EXPECTED):
-    requests = [SpotRequest(speech=write_speech(piece), locate=True) for piece in pieces]
+def stream(pieces, expected=EXPECTED, last=ASK_LOCATION):
+    requests = [SpotRequest(speech=write_speech(piece), ask=ASK_IF_COMPLETE) for piece in pieces]
+    requests[-1].ask = last
     return [SpotRequest(expected=expected), *requests]
 
 
 def test_a_phone_number_then_the_code(service, turns, available):
-    *locations, last = spot(service, stream([turn.speech for turn in turns]))
-    assert [each.location.complete for each in locations] == [False, False, True]
+    *locations, last = spot(service, stream([turn.speech for turn in turns], last=ASK_IF_COMPLETE))
+    assert [each.location.HasField("code") for each in locations] == [False, False, True]
     assert abs(locations[-1].location.code.start - len(turns[0].speech)) < 40
     fusion, quality = TextFusion(available.bundle), turns[0].quality
     assert [fusion.knowledge([each.measures], quality).passes for each in last.scores.answers] == [
@@ -80,7 +87,7 @@ def test_the_location_does_not_depend_on_the_answers(service, turns):
 
 def test_an_answer_alone_has_no_code(service, turns):
     location, last = spot(service, stream([turns[0].speech], Expected(language="en", answers=[NUMBER])))
-    assert not location.location.complete
+    assert location.location.code.start == location.location.code.end == len(turns[0].speech)
     assert len(last.scores.answers) == 1 and not last.scores.HasField("code")
 
 
@@ -98,6 +105,7 @@ def test_malformed_streams_are_refused(service, turns):
         stream([speech])[1:],
         [*stream([speech]), SpotRequest(speech=write_speech(speech))],
         stream([speech], Expected(language="en", code="47190x")),
+        stream([turn.speech for turn in turns[:2]], last=ASK_IF_COMPLETE),
     ):
         with pytest.raises(InvalidArgument):
             asyncio.run(drain(requests))

@@ -9,6 +9,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -36,9 +37,13 @@ class Suspicion:
     def log_odds(self, columns: Columns) -> float:
         """Over measures of words, any one of which may be the wrong one."""
         each = np.asarray(
-            self.offset + sum(np.interp(columns[name], *curve) for name, curve in self.curves.items())
+            self.offset + sum(np.interp(columns[name], *curve) for name, curve in self._points.items())
         )
         return float(np.logaddexp.reduce(each) - math.log(len(each)))
+
+    @cached_property
+    def _points(self) -> dict[str, NDArray[np.float64]]:
+        return {name: np.array(curve, np.float64) for name, curve in self.curves.items()}
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from time import monotonic
 from typing import Any, Self
 
 from voxgate.gateway.checks import invalid
@@ -63,6 +64,7 @@ class Intake:
         self._turn, self._size = -1, 0
         self._pending, self._unsent = ExtractRequest(), list[bytes]()
         self._timer: asyncio.TimerHandle | None = None
+        self._sent_at = monotonic()
         self._kept: list[tuple[AudioFormat, list[bytes]]] = []
         self._error: VoxgateError | None = None
         self._closed = False
@@ -135,8 +137,9 @@ class Intake:
                         return
                     if request.HasField("format"):
                         self._begin(request.format)
+                    if not self._timer:
+                        patience.reschedule(min(now() + self.plan.batch_seconds + idle_seconds, end))
                     self._add(request.audio)
-                    patience.reschedule(min(now() + idle_seconds, end))
         except TimeoutError:
             limits = f"sent nothing for {idle_seconds:g} s, or stayed open past {self.plan.wall_seconds:g} s"
             self._error = DeadlineExceeded("STREAM_TIMEOUT", f"The stream {limits}.")
@@ -170,7 +173,9 @@ class Intake:
             )
         self._unsent.append(audio)
         if self._live and not self._timer:
-            self._timer = asyncio.get_running_loop().call_later(self.plan.batch_seconds, self._send)
+            # Counted from the last batch, so that a caller who batches too is not made to wait twice.
+            wait = self._sent_at + self.plan.batch_seconds - monotonic()
+            self._timer = asyncio.get_running_loop().call_later(max(wait, 0), self._send)
 
     def _end_turn(self) -> None:
         self._pending.end_of_recording = True
@@ -183,4 +188,4 @@ class Intake:
         if self.plan.enrolling:
             self._kept[-1][1].append(audio)
         self._outboxes[self._turn // len(self.plan.turns)].put(self._pending)
-        self._pending, self._unsent, self._timer = ExtractRequest(), [], None
+        self._pending, self._unsent, self._timer, self._sent_at = ExtractRequest(), [], None, monotonic()

@@ -11,7 +11,7 @@ from voxgate.gateway.decision import Findings
 from voxgate.gateway.intake import Piece
 from voxgate.gateway.workers.fleet import Workers
 from voxgate.internal.v1.fusion_pb2 import WeighRequest, WeighResponse
-from voxgate.internal.v1.keyword_pb2 import Expected, SpotRequest
+from voxgate.internal.v1.keyword_pb2 import ASK_IF_COMPLETE, ASK_LOCATION, Expected, SpotRequest
 from voxgate.internal.v1.speaker_pb2 import Claim, ScoreRequest
 from voxgate.runtime.evidence import Evidence
 from voxgate.runtime.wire import read_quality
@@ -33,14 +33,17 @@ async def score_round(
                 break
             if expected is not None:
                 spot.speech.CopyFrom(piece.heard.speech)
-                spot.locate = piece.last or piece.may_be_last
+                if piece.last or (piece.may_be_last and expected.code):
+                    spot.ask = ASK_LOCATION if piece.last else ASK_IF_COMPLETE
                 await keyword.send(spot, last=piece.last)
-                if spot.locate:
-                    location = (await keyword.receive()).location
-                    done = done or location.complete
-                    if done and expected.code:
+                if spot.ask and (location := (await keyword.receive()).location).HasField("code"):
+                    done = True
+                    if expected.code:
                         score.code.CopyFrom(location.code)
-            score.MergeFrom(ScoreRequest(speech=piece.heard.speech, quality=quality))
+            # Whisper's features are a third of the bytes.
+            piece.heard.speech.ClearField("mel")
+            score.speech.CopyFrom(piece.heard.speech)
+            score.quality.CopyFrom(quality)
             await speaker.send(score, last=done)
             if done:
                 break

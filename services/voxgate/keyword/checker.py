@@ -17,8 +17,9 @@ import numpy as np
 
 from voxgate.keyword.asides import ASIDES
 from voxgate.keyword.hmm.acoustics import Acoustics
-from voxgate.keyword.hmm.engine import CodeLocation, HmmEngine
+from voxgate.keyword.hmm.engine import HmmEngine
 from voxgate.keyword.hmm.features import FRAMES_PER_STEP
+from voxgate.keyword.hmm.finder import CodeLocation
 from voxgate.keyword.hmm.match import Match
 from voxgate.keyword.measures import Measures, decoder_measures, digit_measures, text_measures
 from voxgate.keyword.numbers import DIGIT_NAMES, DIGIT_WORDS
@@ -114,7 +115,7 @@ class TextChecker:
         scores = self.hmm.score(speech)
         if not code:
             return Located(CodeLocation(Span(len(speech), len(speech)), complete=False), scores)
-        return Located(self.hmm.locate_code(self.hmm.weigh(scores, language), code), scores)
+        return Located(self.hmm.finder(language, code).locate(self.hmm.weigh(scores, language)), scores)
 
     def judge(self, speech: Speech, expected: Expected, located: Located) -> Scores:
         """`located` is of this same speech."""

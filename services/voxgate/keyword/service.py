@@ -5,15 +5,14 @@ from collections.abc import AsyncIterator
 import numpy as np
 
 from voxgate.internal.v1 import keyword_pb2, keyword_pb2_grpc, speech_pb2
-from voxgate.keyword.checker import Expected, Located, TextChecker
+from voxgate.keyword.checker import Expected, TextChecker
+from voxgate.keyword.following import Follower
 from voxgate.keyword.settings import KeywordSettings
 from voxgate.models.engines import Models
 from voxgate.runtime.compute import compute
 from voxgate.runtime.errors import InvalidArgument
-from voxgate.runtime.speech import FRAME_RATE, Speech
+from voxgate.runtime.speech import Speech
 from voxgate.runtime.wire import read_speech
-
-_MAX_FRAMES = 300 * FRAME_RATE
 
 
 class KeywordService(keyword_pb2_grpc.KeywordServiceServicer):
@@ -25,34 +24,18 @@ class KeywordService(keyword_pb2_grpc.KeywordServiceServicer):
     async def Spot(
         self, request_iterator: AsyncIterator[keyword_pb2.SpotRequest], context: object
     ) -> AsyncIterator[keyword_pb2.SpotResponse]:
-        expected: Expected | None = None
-        located: Located | None = None
-        pieces: list[Speech] = []
-        frames = 0
+        reply: Follower | None = None
         async for request in request_iterator:
-            if expected is None:
-                expected = Expected(
-                    request.expected.language, list(request.expected.answers), request.expected.code
-                )
-                self._checker.admit(expected)
-            pieces.append(read_speech(request.speech))
-            if len(pieces[-1]):
-                frames, located = frames + len(pieces[-1]), None
-            if frames > _MAX_FRAMES:
-                raise InvalidArgument("AUDIO_OVER_LIMIT", "The reply is too long.")
-            if request.locate:
-                pieces = [Speech.join(pieces)]
-                # The end of a stream often brings nothing new since the last pause.
-                located = located or await compute(
-                    self._checker.locate, pieces[0], expected.language, expected.code
-                )
-                span = speech_pb2.Span(start=located.code.span.start, end=located.code.span.end)
-                yield keyword_pb2.SpotResponse(
-                    location=keyword_pb2.Location(code=span, complete=located.code.complete)
-                )
-        if expected is None or located is None:
-            raise InvalidArgument("INVALID_REQUEST", "The last message must set `locate`.")
-        scores = await compute(self._checker.judge, pieces[0], expected, located)
+            asked = request.expected
+            reply = reply or Follower(
+                self._checker, Expected(asked.language, list(asked.answers), asked.code)
+            )
+            reply.add(read_speech(request.speech))
+            if request.ask:
+                yield keyword_pb2.SpotResponse(location=await compute(_location, reply, request.ask))
+        if reply is None or reply.located is None:
+            raise InvalidArgument("INVALID_REQUEST", "The stream must end with the code located.")
+        scores = await compute(reply.judge)
         answers = [keyword_pb2.TextScores(measures=measures) for measures in scores.answers]
         code = None if scores.code is None else keyword_pb2.TextScores(measures=scores.code)
         yield keyword_pb2.SpotResponse(scores=keyword_pb2.ReplyScores(answers=answers, code=code))
@@ -62,6 +45,13 @@ class KeywordService(keyword_pb2_grpc.KeywordServiceServicer):
     ) -> keyword_pb2.VetAnswersResponse:
         await compute(self._checker.vet, request.language, list(request.answers))
         return keyword_pb2.VetAnswersResponse()
+
+
+def _location(reply: Follower, ask: keyword_pb2.Ask.ValueType) -> keyword_pb2.Location:
+    if ask == keyword_pb2.ASK_IF_COMPLETE and not reply.code_is_complete():
+        return keyword_pb2.Location()
+    start, end = reply.locate().code.span
+    return keyword_pb2.Location(code=speech_pb2.Span(start=start, end=end))
 
 
 def _babble(frames: int = 90) -> Speech:

@@ -9,11 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from voxgate.models.gmm import Gmm, expand, marginalise
+from voxgate.runtime.compiling import compiled
 from voxgate.runtime.speech import Floats
 
 Members = NDArray[np.intp]
@@ -74,7 +74,7 @@ def normalised(claimed: np.ndarray, cohort: np.ndarray) -> np.ndarray:
     return scores
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")  # type: ignore[untyped-decorator]
+@compiled
 def _separations(
     means: Floats, variances: Floats, others: Floats, other_variances: Floats
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy.linalg import lapack
 
 from voxgate.models.arrays import Arrays, restore
 from voxgate.models.gmm import Gmm, expand
+from voxgate.runtime.compiling import compiled
 from voxgate.runtime.speech import Floats
 
 
@@ -82,7 +82,7 @@ class Extractor:
 # Both loops take four rows at a time, which makes them nearly twice as fast.
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled
 def _weighted_sum(weights: Floats, rows: np.ndarray) -> Floats:
     total = np.zeros(rows.shape[1], np.float32)
     spare = len(rows) % 4
@@ -101,7 +101,7 @@ def _weighted_sum(weights: Floats, rows: np.ndarray) -> Floats:
     return total
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled
 def _dots(rows: np.ndarray, vector: Floats) -> Floats:
     dots = np.zeros(len(rows), np.float32)
     spare = len(rows) % 4

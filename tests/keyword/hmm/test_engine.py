@@ -129,7 +129,7 @@ def test_too_little_speech_gets_the_floor(hmm, words, frames):
     measures = hmm.judge_code(acoustics, "471903").measures
     assert measures.keys() == keys
     assert {value for name, value in measures.items() if name != "unexplained"} == {FLOOR}
-    assert not hmm.locate_code(acoustics, "471903").complete
+    assert not hmm.finder("en", "471903").locate(acoustics).complete
 
 
 def test_nan_and_unsayable_words_match_nothing(hmm, words):
@@ -163,11 +163,11 @@ def test_a_mistake_in_a_code_loses_to_its_rival(hmm, say, said, mistake):
 @pytest.mark.parametrize("said", ["471903", "471803", "571908"])
 def test_the_code_is_found_after_a_telephone_number(hmm, say, said, speaker):
     acoustics, starts = say("0947190256" + said, speaker)
-    span = hmm.locate_code(acoustics, "471903").span
+    span = hmm.finder("en", "471903").locate(acoustics).span
     assert abs(span.start - starts[10]) < 25 and span.end > starts[-1] - 3
 
 
 def test_the_code_is_complete_only_after_its_last_digit(hmm, say):
     reply = "0947190256" + "471903"
-    complete = [hmm.locate_code(say(reply[:count])[0], "471903").complete for count in range(1, 17)]
+    complete = [hmm.finder("en", "471903").locate(say(reply[:count])[0]).complete for count in range(1, 17)]
     assert complete == [False] * 15 + [True]

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from voxgate.internal.v1 import speech_pb2 as voxgate_dot_internal_dot_v1_dot_speech__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!voxgate/internal/v1/keyword.proto\x12\x13voxgate.internal.v1\x1a voxgate/internal/v1/speech.proto\";\n\x08\x45xpected\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x0f\n\x07\x61nswers\x18\x02 \x03(\t\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\"{\n\x0bSpotRequest\x12/\n\x08\x65xpected\x18\x01 \x01(\x0b\x32\x1d.voxgate.internal.v1.Expected\x12+\n\x06speech\x18\x02 \x01(\x0b\x32\x1b.voxgate.internal.v1.Speech\x12\x0e\n\x06locate\x18\x03 \x01(\x08\"E\n\x08Location\x12\'\n\x04\x63ode\x18\x01 \x01(\x0b\x32\x19.voxgate.internal.v1.Span\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\"~\n\nTextScores\x12?\n\x08measures\x18\x01 \x03(\x0b\x32-.voxgate.internal.v1.TextScores.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"n\n\x0bReplyScores\x12\x30\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x1f.voxgate.internal.v1.TextScores\x12-\n\x04\x63ode\x18\x02 \x01(\x0b\x32\x1f.voxgate.internal.v1.TextScores\"\x7f\n\x0cSpotResponse\x12\x31\n\x08location\x18\x01 \x01(\x0b\x32\x1d.voxgate.internal.v1.LocationH\x00\x12\x32\n\x06scores\x18\x02 \x01(\x0b\x32 .voxgate.internal.v1.ReplyScoresH\x00\x42\x08\n\x06result\"6\n\x11VetAnswersRequest\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x0f\n\x07\x61nswers\x18\x02 \x03(\t\"\x14\n\x12VetAnswersResponse2\xc0\x01\n\x0eKeywordService\x12O\n\x04Spot\x12 .voxgate.internal.v1.SpotRequest\x1a!.voxgate.internal.v1.SpotResponse(\x01\x30\x01\x12]\n\nVetAnswers\x12&.voxgate.internal.v1.VetAnswersRequest\x1a\'.voxgate.internal.v1.VetAnswersResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!voxgate/internal/v1/keyword.proto\x12\x13voxgate.internal.v1\x1a voxgate/internal/v1/speech.proto\";\n\x08\x45xpected\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x0f\n\x07\x61nswers\x18\x02 \x03(\t\x12\x0c\n\x04\x63ode\x18\x03 \x01(\t\"\x92\x01\n\x0bSpotRequest\x12/\n\x08\x65xpected\x18\x01 \x01(\x0b\x32\x1d.voxgate.internal.v1.Expected\x12+\n\x06speech\x18\x02 \x01(\x0b\x32\x1b.voxgate.internal.v1.Speech\x12%\n\x03\x61sk\x18\x03 \x01(\x0e\x32\x18.voxgate.internal.v1.Ask\"3\n\x08Location\x12\'\n\x04\x63ode\x18\x01 \x01(\x0b\x32\x19.voxgate.internal.v1.Span\"~\n\nTextScores\x12?\n\x08measures\x18\x01 \x03(\x0b\x32-.voxgate.internal.v1.TextScores.MeasuresEntry\x1a/\n\rMeasuresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\"n\n\x0bReplyScores\x12\x30\n\x07\x61nswers\x18\x01 \x03(\x0b\x32\x1f.voxgate.internal.v1.TextScores\x12-\n\x04\x63ode\x18\x02 \x01(\x0b\x32\x1f.voxgate.internal.v1.TextScores\"\x7f\n\x0cSpotResponse\x12\x31\n\x08location\x18\x01 \x01(\x0b\x32\x1d.voxgate.internal.v1.LocationH\x00\x12\x32\n\x06scores\x18\x02 \x01(\x0b\x32 .voxgate.internal.v1.ReplyScoresH\x00\x42\x08\n\x06result\"6\n\x11VetAnswersRequest\x12\x10\n\x08language\x18\x01 \x01(\t\x12\x0f\n\x07\x61nswers\x18\x02 \x03(\t\"\x14\n\x12VetAnswersResponse*A\n\x03\x41sk\x12\x13\n\x0f\x41SK_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x41SK_IF_COMPLETE\x10\x01\x12\x10\n\x0c\x41SK_LOCATION\x10\x02\x32\xc0\x01\n\x0eKeywordService\x12O\n\x04Spot\x12 .voxgate.internal.v1.SpotRequest\x1a!.voxgate.internal.v1.SpotResponse(\x01\x30\x01\x12]\n\nVetAnswers\x12&.voxgate.internal.v1.VetAnswersRequest\x1a\'.voxgate.internal.v1.VetAnswersResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,24 +34,26 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_TEXTSCORES_MEASURESENTRY']._loaded_options = None
   _globals['_TEXTSCORES_MEASURESENTRY']._serialized_options = b'8\001'
+  _globals['_ASK']._serialized_start=802
+  _globals['_ASK']._serialized_end=867
   _globals['_EXPECTED']._serialized_start=92
   _globals['_EXPECTED']._serialized_end=151
-  _globals['_SPOTREQUEST']._serialized_start=153
-  _globals['_SPOTREQUEST']._serialized_end=276
-  _globals['_LOCATION']._serialized_start=278
-  _globals['_LOCATION']._serialized_end=347
-  _globals['_TEXTSCORES']._serialized_start=349
-  _globals['_TEXTSCORES']._serialized_end=475
-  _globals['_TEXTSCORES_MEASURESENTRY']._serialized_start=428
-  _globals['_TEXTSCORES_MEASURESENTRY']._serialized_end=475
-  _globals['_REPLYSCORES']._serialized_start=477
-  _globals['_REPLYSCORES']._serialized_end=587
-  _globals['_SPOTRESPONSE']._serialized_start=589
-  _globals['_SPOTRESPONSE']._serialized_end=716
-  _globals['_VETANSWERSREQUEST']._serialized_start=718
-  _globals['_VETANSWERSREQUEST']._serialized_end=772
-  _globals['_VETANSWERSRESPONSE']._serialized_start=774
-  _globals['_VETANSWERSRESPONSE']._serialized_end=794
-  _globals['_KEYWORDSERVICE']._serialized_start=797
-  _globals['_KEYWORDSERVICE']._serialized_end=989
+  _globals['_SPOTREQUEST']._serialized_start=154
+  _globals['_SPOTREQUEST']._serialized_end=300
+  _globals['_LOCATION']._serialized_start=302
+  _globals['_LOCATION']._serialized_end=353
+  _globals['_TEXTSCORES']._serialized_start=355
+  _globals['_TEXTSCORES']._serialized_end=481
+  _globals['_TEXTSCORES_MEASURESENTRY']._serialized_start=434
+  _globals['_TEXTSCORES_MEASURESENTRY']._serialized_end=481
+  _globals['_REPLYSCORES']._serialized_start=483
+  _globals['_REPLYSCORES']._serialized_end=593
+  _globals['_SPOTRESPONSE']._serialized_start=595
+  _globals['_SPOTRESPONSE']._serialized_end=722
+  _globals['_VETANSWERSREQUEST']._serialized_start=724
+  _globals['_VETANSWERSREQUEST']._serialized_end=778
+  _globals['_VETANSWERSRESPONSE']._serialized_start=780
+  _globals['_VETANSWERSRESPONSE']._serialized_end=800
+  _globals['_KEYWORDSERVICE']._serialized_start=870
+  _globals['_KEYWORDSERVICE']._serialized_end=1062
 # @@protoc_insertion_point(module_scope)

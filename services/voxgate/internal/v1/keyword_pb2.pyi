@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from voxgate.internal.v1 import speech_pb2 as _speech_pb2
 import builtins as _builtins
 import sys
@@ -18,6 +19,30 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Ask:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AskEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Ask.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ASK_UNSPECIFIED: _Ask.ValueType  # 0
+    """It does not."""
+    ASK_IF_COMPLETE: _Ask.ValueType  # 1
+    """Only if the whole code has been heard, because the person has paused and may go on."""
+    ASK_LOCATION: _Ask.ValueType  # 2
+    """In any case, because the reply is over."""
+
+class Ask(_Ask, metaclass=_AskEnumTypeWrapper):
+    """Whether a request asks where the code is in the frames so far."""
+
+ASK_UNSPECIFIED: Ask.ValueType  # 0
+"""It does not."""
+ASK_IF_COMPLETE: Ask.ValueType  # 1
+"""Only if the whole code has been heard, because the person has paused and may go on."""
+ASK_LOCATION: Ask.ValueType  # 2
+"""In any case, because the reply is over."""
+Global___Ask: _TypeAlias = Ask  # noqa: Y015
 
 @_typing.final
 class Expected(_message.Message):
@@ -59,9 +84,9 @@ class SpotRequest(_message.Message):
 
     EXPECTED_FIELD_NUMBER: _builtins.int
     SPEECH_FIELD_NUMBER: _builtins.int
-    LOCATE_FIELD_NUMBER: _builtins.int
-    locate: _builtins.bool
-    """Asks where the code is in the frames so far. The last request of a stream always sets it."""
+    ASK_FIELD_NUMBER: _builtins.int
+    ask: Global___Ask.ValueType
+    """The last request of a stream must be one that gets the code located."""
     @_builtins.property
     def expected(self) -> Global___Expected:
         """In the first message only."""
@@ -75,11 +100,11 @@ class SpotRequest(_message.Message):
         *,
         expected: Global___Expected | None = ...,
         speech: _speech_pb2.Speech | None = ...,
-        locate: _builtins.bool = ...,
+        ask: Global___Ask.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "speech", b"speech"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected", "locate", b"locate", "speech", b"speech"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "expected", b"expected", "speech", b"speech"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -92,22 +117,20 @@ class Location(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CODE_FIELD_NUMBER: _builtins.int
-    COMPLETE_FIELD_NUMBER: _builtins.int
-    complete: _builtins.bool
-    """The whole code has been heard, so there is no need to wait for more."""
     @_builtins.property
     def code(self) -> _speech_pb2.Span:
-        """The frames in which the code is judged, whether or not it was said rightly."""
+        """The frames in which the code is judged, whether or not it was said rightly.
+        Unset when ASK_IF_COMPLETE finds that there is more to wait for.
+        """
 
     def __init__(
         self,
         *,
         code: _speech_pb2.Span | None = ...,
-        complete: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["code", b"code"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code", "complete", b"complete"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["code", b"code"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -197,7 +220,7 @@ class SpotResponse(_message.Message):
     SCORES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def location(self) -> Global___Location:
-        """Answers a request with `locate` set."""
+        """Answers a request that asks."""
 
     @_builtins.property
     def scores(self) -> Global___ReplyScores:

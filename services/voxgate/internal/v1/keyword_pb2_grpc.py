@@ -52,7 +52,7 @@ class KeywordServiceServicer:
     """
 
     def Spot(self, request_iterator, context):
-        """Scores a reply. Each request with `locate` set gets one `location`; `scores` follows the last request.
+        """Scores a reply. Each request that asks gets one `location`; `scores` follows the last request.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,7 +34,7 @@ class KeywordServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> KeywordServiceAsyncStub: ...
     Spot: _grpc.StreamStreamMultiCallable[_keyword_pb2.SpotRequest, _keyword_pb2.SpotResponse]
-    """Scores a reply. Each request with `locate` set gets one `location`; `scores` follows the last request."""
+    """Scores a reply. Each request that asks gets one `location`; `scores` follows the last request."""
     VetAnswers: _grpc.UnaryUnaryMultiCallable[_keyword_pb2.VetAnswersRequest, _keyword_pb2.VetAnswersResponse]
     """Fails with ANSWER_UNUSABLE when an answer could not be checked reliably."""
 
@@ -44,7 +44,7 @@ class KeywordServiceAsyncStub(KeywordServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Spot: _aio.StreamStreamMultiCallable[_keyword_pb2.SpotRequest, _keyword_pb2.SpotResponse]  # type: ignore[assignment]
-    """Scores a reply. Each request with `locate` set gets one `location`; `scores` follows the last request."""
+    """Scores a reply. Each request that asks gets one `location`; `scores` follows the last request."""
     VetAnswers: _aio.UnaryUnaryMultiCallable[_keyword_pb2.VetAnswersRequest, _keyword_pb2.VetAnswersResponse]  # type: ignore[assignment]
     """Fails with ANSWER_UNUSABLE when an answer could not be checked reliably."""
 
@@ -57,7 +57,7 @@ class KeywordServiceServicer(metaclass=_abc_1.ABCMeta):
         request_iterator: _MaybeAsyncIterator[_keyword_pb2.SpotRequest],
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_keyword_pb2.SpotResponse], _abc.AsyncIterator[_keyword_pb2.SpotResponse]]:
-        """Scores a reply. Each request with `locate` set gets one `location`; `scores` follows the last request."""
+        """Scores a reply. Each request that asks gets one `location`; `scores` follows the last request."""
 
     @_abc_1.abstractmethod
     def VetAnswers(

@@ -18,6 +18,8 @@ PART = "hmm"
 
 # What each step costs in the filler. Without it the filler, which fits anything, would take everything.
 FILLER_PENALTY = 2.0
+# Steps on each side that the network hears.
+_REACH = 12
 
 
 @dataclass(frozen=True)
@@ -49,11 +51,12 @@ class AcousticModel:
         self._units = {language: lexicon.units_of(language) for language in LANGUAGES}
         self._loops = {name: free_loop(arrays["pairs"], self._units[name]) for name in self.languages}
 
-    def score(self, speech: Speech) -> Floats:
-        """(steps, units, 3): log-likelihoods, up to a constant for each step and language."""
-        if len(speech) < FRAMES_PER_STEP:
+    def score(self, speech: Speech, first: int = 0) -> Floats:
+        """(steps, units, 3) from step `first`: log-likelihoods, up to a constant a step and language."""
+        if len(speech) // FRAMES_PER_STEP <= first:
             return np.empty((0, self.filler, STATES), np.float32)
-        return self._run(steps_of(bands_of(speech.fbank), speech.voiced))
+        start = max(first - _REACH, 0)
+        return self._run(steps_of(bands_of(speech.fbank), speech.voiced)[start:])[first - start :]
 
     def warm_up(self) -> Floats:
         """Scores a made-up second."""

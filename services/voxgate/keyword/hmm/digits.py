@@ -1,6 +1,7 @@
 """Strings of digits: as they should be said, and with the mistakes that must be caught."""
 
 from collections.abc import Sequence
+from functools import cache
 
 from voxgate.keyword.hmm.grammar import Grammar, Place, Ways
 from voxgate.keyword.numbers import DIGIT_NAMES, Words
@@ -36,11 +37,11 @@ def add_digits(grammar: Grammar, digits: str, language: str) -> list[int]:
     """The nodes before, between and after the digits. A word's slot is the place of its digit."""
     nodes = [grammar.pause() for _ in range(len(digits) + 1)]
     for place, digit in enumerate(digits):
-        for choice, name in enumerate(DIGIT_NAMES[language][int(digit)]):
-            grammar.say(nodes[place], nodes[place + 1], (name,), place, choice)
-            for size, word in _REPEATS[language]:
-                if digits.startswith(digit * size, place):
-                    grammar.say(nodes[place], nodes[place + size], (word, name), place, choice)
+        names = _names(language, digit)
+        grammar.say_one(nodes[place], nodes[place + 1], names, place)
+        for size, word in _REPEATS[language]:
+            for choice, name in enumerate(names) if digits.startswith(digit * size, place) else ():
+                grammar.say(nodes[place], nodes[place + size], (word, *name), place, choice)
     return nodes
 
 
@@ -53,11 +54,15 @@ def add_other_digit(grammar: Grammar, source: int, digits: str, place: int, lang
     return target
 
 
-def names_of(language: str, but: str = "") -> list[Words]:
+@cache
+def names_of(language: str, but: str = "") -> tuple[Words, ...]:
     """Every name of every digit, but for one."""
-    return [
-        (name,) for digit, names in enumerate(DIGIT_NAMES[language]) if str(digit) != but for name in names
-    ]
+    return tuple(name for digit in "0123456789" if digit != but for name in _names(language, digit))
+
+
+@cache
+def _names(language: str, digit: str) -> tuple[Words, ...]:
+    return tuple((name,) for name in DIGIT_NAMES[language][int(digit)])
 
 
 def add_mistakes(grammar: Grammar, right: Sequence[int], digits: str, language: str) -> dict[str, int]:

@@ -8,11 +8,11 @@ Spans count the frames of the speech from the start of the acoustics that were p
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from voxgate.keyword.hmm import digits
 from voxgate.keyword.hmm.acoustics import AcousticModel, Acoustics
-from voxgate.keyword.hmm.features import FRAMES_PER_STEP
+from voxgate.keyword.hmm.finder import CodeFinder
 from voxgate.keyword.hmm.grammar import FILLER, Grammar, Vocabulary, Ways, ranked
 from voxgate.keyword.hmm.graph import START, Graph
 from voxgate.keyword.hmm.lexicon import LANGUAGES, Lexicon, Pronunciation
@@ -21,21 +21,10 @@ from voxgate.keyword.hmm.viterbi import Search
 from voxgate.keyword.numbers import DIGIT_WORDS
 from voxgate.keyword.text import Phrase, Words
 from voxgate.models.bundle import Bundle
-from voxgate.runtime.speech import Floats, Span, Speech
+from voxgate.runtime.speech import Floats, Speech
 
-_WRONG_DIGIT_WEIGHT = -6.0
 # A breath or a drawl passes for one more digit more easily than one digit passes for another.
 _HANDICAPS = {"wrong": 0.0, "missing": 0.0, "added": 4.0}
-_COMPLETE_LEAD = 2.0
-_LEAD_IN_FRAMES = 12
-
-
-@dataclass(frozen=True)
-class CodeLocation:
-    span: Span
-    """From just before the first digit to the end of the reply."""
-    complete: bool
-    """Every digit is in, as expected, so there is nothing to wait for."""
 
 
 class HmmEngine:
@@ -61,7 +50,7 @@ class HmmEngine:
         )
         # Loads the compiled search and the network's kernels, which the first reply would wait for.
         for language in self.languages:
-            self.locate_code(self.weigh(self._model.warm_up(), language), "0")
+            self.finder(language, "0").locate(self.weigh(self._model.warm_up(), language))
 
     def pronounce(self, word: str) -> list[Pronunciation]:
         """The ways to say a word, commonest first. Empty if the engine could never recognise it."""
@@ -71,9 +60,9 @@ class HmmEngine:
     def listen(self, speech: Speech, language: str) -> Acoustics:
         return self.weigh(self.score(speech), language)
 
-    def score(self, speech: Speech) -> Floats:
+    def score(self, speech: Speech, first: int = 0) -> Floats:
         """The first half of `listen`: (steps, units, 3), which may be averaged with another network's."""
-        return self._model.score(speech)
+        return self._model.score(speech, first)
 
     def weigh(self, scores: Floats, language: str) -> Acoustics:
         return self._model.weigh(scores, language)
@@ -116,26 +105,8 @@ class HmmEngine:
                 margins[name] = min(max(margin, FLOOR), -FLOOR)
         return replace(match, measures=match.measures | margins | {"rival": min(margins.values())})
 
-    def locate_code(self, acoustics: Acoustics, code: str) -> CodeLocation:
-        """Finds the code at the end of a reply, whether or not it was said rightly."""
-        grammar = Grammar(self._digits[acoustics.language])
-        nodes = digits.add_digits(grammar, code, acoustics.language)
-        # Whatever comes first is cheap, and whatever follows is dear, which holds the code to the end.
-        grammar.jump(START, nodes[0])
-        grammar.chain(nodes[0], nodes[0], [self._model.free_filler], 0, FILLER)
-        grammar.allow(nodes[0], digits.names_of(acoustics.language), _WRONG_DIGIT_WEIGHT)
-        grammar.surround(nodes[-1], ())
-        for place, node in enumerate(nodes[:-1]):
-            other = digits.add_other_digit(grammar, node, code, place, acoustics.language)
-            grammar.jump(other, nodes[place + 1], _WRONG_DIGIT_WEIGHT)
-        search = self._search(grammar.build(), acoustics)
-        labels = path.labels.tolist() if (path := search.path(nodes[-1])) else []
-        start = next((step for step, label in enumerate(labels) if label >= 0), 0) * FRAMES_PER_STEP
-        span = Span(max(start - _LEAD_IN_FRAMES, 0), len(acoustics.speaking) * FRAMES_PER_STEP)
-        # The other nodes stand for a code of which only the first digits, or none, have been said so far.
-        lead = search.score(nodes[-1]) - max(map(search.score, nodes[:-1]), default=0)
-        mistaken = any(grammar.places[label].choice == digits.OTHER_DIGIT for label in labels if label >= 0)
-        return CodeLocation(span, lead > _COMPLETE_LEAD and not mistaken)
+    def finder(self, language: str, code: str) -> CodeFinder:
+        return CodeFinder(self._model, self._digits[language], language, code)
 
     def _ways(self, word: str) -> Ways:
         return ranked(self.pronounce(word))

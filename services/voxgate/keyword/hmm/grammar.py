@@ -37,9 +37,10 @@ class Vocabulary:
     def __init__(self, ways_of: Callable[[str], Ways], silence: int, filler: int) -> None:
         self.ways_of, self.silence, self.filler = ways_of, silence, filler
         # Only for lists that every reply uses. Answers are secret, and are not kept.
-        self.any_of = lru_cache(maxsize=64)(self._any_of)
+        self.any_of = lru_cache(maxsize=128)(self._any_of)
 
     def _any_of(self, phrases: tuple[Words, ...], weight: float) -> Graph:
+        """Each word has its number among all the words as its label."""
         grammar = Grammar(self)
         target = grammar.node()
         for words in filter(None, phrases):
@@ -73,6 +74,11 @@ class Grammar(GraphBuilder):
         """One of a fixed list, without telling which."""
         self.copy(self._vocabulary.any_of(tuple(phrases), 0), source, target, len(self.places))
         self.places.append(place)
+
+    def say_one(self, source: int, target: int, names: tuple[Words, ...], slot: int) -> None:
+        """As `say` for each of a fixed list of single words, whose place in it is the choice."""
+        self.copy(self._vocabulary.any_of(names, 0), source, target, len(self.places), keep_labels=True)
+        self.places += [Place(slot, choice, word) for choice, (word,) in enumerate(names)]
 
     def say(self, source: int, target: int, words: Words, slot: int, choice: int, weight: float = 0) -> None:
         if not words:

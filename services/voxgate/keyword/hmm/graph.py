@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from voxgate.runtime.compiling import compiled
 from voxgate.runtime.speech import Floats
 
 Ints = NDArray[np.int32]
@@ -42,7 +43,8 @@ class GraphBuilder:
         self._edge_weights: list[float] = []
         self._jumps: list[int] = []
         self._jump_weights: list[float] = []
-        self._copies: list[tuple[Ints, Floats]] = []
+        self._parts: list[Graph] = []
+        self._placings: list[tuple[int, int, int, int, int]] = []
 
     def node(self) -> int:
         self._nodes += 1
@@ -63,20 +65,42 @@ class GraphBuilder:
         self._jumps += (source, target)
         self._jump_weights.append(weight)
 
-    def copy(self, part: Graph, source: int, target: int, label: int) -> None:
-        """Adds a graph without jumps, whose first two nodes become `source` and `target`, under one label."""
-        numbers = np.arange(self._nodes - 2, self._nodes - 2 + part.nodes, dtype=np.int32)
-        numbers[:2] = source, target
+    def copy(self, part: Graph, source: int, target: int, label: int, keep_labels: bool = False) -> None:
+        """Adds a graph without jumps, whose first two nodes become `source` and `target`.
+
+        Its edges all get `label`, or with `keep_labels` have it added to their own.
+        """
+        self._parts.append(part)
+        self._placings.append((source, target, self._nodes - 2, label, keep_labels))
         self._nodes += part.nodes - 2
-        edges = part.edges.copy()
-        edges[:, :2], edges[:, 3] = numbers[edges[:, :2]], label
-        self._copies.append((edges, part.edge_weights))
 
     def build(self) -> Graph:
-        own = np.array(self._edges, np.int32).reshape(-1, 4), np.array(self._edge_weights, np.float32)
-        edges, edge_weights = map(np.concatenate, zip(own, *self._copies, strict=True))
+        own = np.array(self._edges, np.int32).reshape(-1, 4)
+        edges = np.concatenate([own, *(part.edges for part in self._parts)])
+        sizes = np.array([len(part.edges) for part in self._parts], np.int64)
+        _place(edges[len(own) :], sizes, np.array(self._placings, np.int32).reshape(-1, 5))
+        weights = [np.array(self._edge_weights, np.float32), *(part.edge_weights for part in self._parts)]
         jumps = np.array(self._jumps, np.int32).reshape(-1, 2)
-        return Graph(self._nodes, edges, edge_weights, jumps, np.array(self._jump_weights, np.float32))
+        return Graph(
+            self._nodes, edges, np.concatenate(weights), jumps, np.array(self._jump_weights, np.float32)
+        )
+
+
+@compiled
+def _place(edges: Ints, sizes: np.ndarray, placings: Ints) -> None:
+    """Renumbers the edges of the parts, which lie end to end."""
+    start = 0
+    for part in range(len(sizes)):
+        source, target, offset, label, keep_labels = placings[part]
+        for edge in range(start, start + sizes[part]):
+            for end in range(2):
+                node = edges[edge, end]
+                edges[edge, end] = source if node == 0 else target if node == 1 else node + offset
+            if not keep_labels:
+                edges[edge, 3] = label
+            elif edges[edge, 3] != NO_LABEL:
+                edges[edge, 3] += label
+        start += sizes[part]
 
 
 def free_loop(pairs: Floats, units: range) -> Graph:

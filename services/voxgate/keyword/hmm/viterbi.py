@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from voxgate.keyword.hmm.graph import ENTRY, EXIT, START, STATES, Graph, Ints
+from voxgate.runtime.compiling import compiled
 from voxgate.runtime.speech import Floats
 
 
@@ -43,7 +43,7 @@ class Search:
         return Path(edges[taken, 2], edges[taken, 3], states, entered, gains)
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _forward(
     emissions: Floats,
     transitions: Floats,
@@ -53,13 +53,20 @@ def _forward(
     jumps: Ints,
     jump_weights: Floats,
 ) -> tuple[Floats, Floats, Ints]:
-    """The best score in each state after each frame, at each node before it, and the edge that led there."""
-    frames = len(emissions)
-    states = np.empty((frames, len(edges), STATES), np.float32)
+    """The best score in each state after each frame, at each node before it, and the edge that led there.
+
+    Each frame gathers what its edges need into rows, so that the update runs on many edges at once.
+    """
+    frames, count = len(emissions), len(edges)
+    sources, targets = edges[:, 0].astype(np.uint32), edges[:, 1].astype(np.uint32)
+    units = edges[:, 2].astype(np.uint32)
+    moves = np.ascontiguousarray(transitions[edges[:, 2]].transpose(1, 2, 0))
+    states = np.empty((frames, STATES, count), np.float32)
     nodes = np.full((frames + 1, node_count), -np.inf, np.float32)
     origins = np.zeros((frames + 1, node_count), np.int32)
     nodes[0, START] = 0
-    previous = np.full((len(edges), STATES), -np.inf, np.float32)
+    previous = np.full((STATES, count), -np.inf, np.float32)
+    entries, exits = np.empty(count, np.float32), np.empty(count, np.float32)
     for frame in range(frames + 1):
         here, origin = nodes[frame], origins[frame]
         for jump in range(len(jumps)):
@@ -69,26 +76,41 @@ def _forward(
                 here[target], origin[target] = score, origin[source]
         if frame == frames:
             break
-        current, emitted, ahead = states[frame], emissions[frame], nodes[frame + 1]
-        for edge in range(len(edges)):
-            source, target = np.uint32(edges[edge, 0]), np.uint32(edges[edge, 1])
-            unit = np.uint32(edges[edge, 2])
-            entry = here[source] + edge_weights[edge]
-            leaving = np.float32(-np.inf)
+        current, emitted, ahead, origin = (
+            states[frame],
+            emissions[frame],
+            nodes[frame + 1],
+            origins[frame + 1],
+        )
+        for edge in range(count):
+            entries[edge] = here[sources[edge]] + edge_weights[edge]
             for state in range(STATES):
-                best = entry + transitions[unit, ENTRY, state]
-                for earlier in range(state + 1):
-                    best = max(best, previous[edge, earlier] + transitions[unit, earlier + 1, state])
-                best += emitted[unit, state]
-                current[edge, state] = best
-                leaving = max(leaving, best + transitions[unit, state + 1, EXIT])
-            if leaving > ahead[target]:
-                ahead[target], origins[frame + 1, target] = leaving, edge
+                current[state, edge] = emitted[units[edge], state]
+        exits[:] = -np.inf
+        for state in range(STATES):
+            _advance(current[state], exits, entries, previous, moves, state)
+        for edge in range(count):
+            if exits[edge] > ahead[targets[edge]]:
+                ahead[targets[edge]], origin[targets[edge]] = exits[edge], edge
         previous = current
     return states, nodes, origins
 
 
-@numba.njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
+def _advance(
+    scores: Floats, exits: Floats, entries: Floats, previous: Floats, moves: Floats, state: int
+) -> None:
+    """Adds the best way into one state of each edge to its emission. No move leads backwards."""
+    for edge in range(len(scores)):
+        best = entries[edge] + moves[ENTRY, state, edge]
+        for earlier in range(STATES):
+            if earlier <= state:
+                best = max(best, previous[earlier, edge] + moves[earlier + 1, state, edge])
+        scores[edge] += best
+        exits[edge] = max(exits[edge], scores[edge] + moves[state + 1, EXIT, edge])
+
+
+@compiled
 def _trace(
     transitions: Floats,
     edges: Ints,
@@ -105,14 +127,14 @@ def _trace(
     edge, following = origins[frames, end], EXIT
     for frame in range(frames - 1, -1, -1):
         source, unit = edges[edge, 0], edges[edge, 2]
-        arrivals = states[frame, edge] + transitions[unit, 1:, following]
+        arrivals = states[frame, :, edge] + transitions[unit, 1:, following]
         if following != EXIT:
             entry = nodes[frame + 1, source] + edge_weights[edge] + transitions[unit, ENTRY, following]
             if entry > arrivals.max():
                 entered[frame + 1] = 1
                 edge = origins[frame + 1, source]
-                arrivals = states[frame, edge] + transitions[edges[edge, 2], 1:, EXIT]
-        following = arrivals.argmax()
-        taken[frame], visited[frame], totals[frame + 1] = edge, following, states[frame, edge, following]
+                arrivals = states[frame, :, edge] + transitions[edges[edge, 2], 1:, EXIT]
+        following = int(arrivals.argmax())
+        taken[frame], visited[frame], totals[frame + 1] = edge, following, states[frame, following, edge]
     entered[0], totals[frames] = 1, nodes[frames, end]
     return taken, visited, entered, totals[1:] - totals[:-1]

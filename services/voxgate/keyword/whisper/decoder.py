@@ -67,8 +67,9 @@ class Decoder:
         """The log odds of each word against the `choices` that it is not one of. A choice is one or more
         names for the same thing, and every word is a single token."""
         states = self.follow(audio, [self._token(word) for word in words[:-1]])
-        groups = [*choices, *({(word,) for word in words if not any(word in each for each in choices)})]
-        scores = np.transpose([np.logaddexp.reduce(states @ self._ways(each).T, axis=1) for each in groups])
+        groups = (*choices, *sorted({(word,) for word in words if not any(word in each for each in choices)}))
+        embeddings, starts = self._ways(groups)
+        scores = np.logaddexp.reduceat(states @ embeddings.T, starts, axis=1)
         own = np.array([[word in each for each in groups] for word in words])
         odds: list[float] = (
             scores[own] - np.logaddexp.reduce(np.where(own, -np.inf, scores), axis=1)
@@ -98,13 +99,14 @@ class Decoder:
         chosen = min(lower, capital, key=lambda spelling: (len(spelling), spelling.ids[0]))
         return [(token, end) for token, (_, end) in zip(chosen.ids, chosen.offsets, strict=True)]
 
-    def _embed_ways(self, names: tuple[str, ...]) -> Floats:
-        """The embeddings of every token that Whisper may write for any of `names`."""
-        lists = (
-            each for name in names for each in (self._spellings[f" {name}"], self._sound_alikes.get(name, []))
-        )
-        embeddings: Floats = self._embeddings[sorted({token for each in lists for token in each})]
-        return embeddings.astype(np.float32)
+    def _embed_ways(self, groups: tuple[tuple[str, ...], ...]) -> tuple[Floats, np.ndarray]:
+        """The embeddings of every token that Whisper may write for each group, and where each starts."""
+        spellings, alike = self._spellings, self._sound_alikes
+        ways = [
+            sorted({token for name in names for token in (*spellings[f" {name}"], *alike.get(name, ()))})
+            for names in groups
+        ]
+        return self._embeddings[np.concatenate(ways)].astype(np.float32), np.cumsum([0, *map(len, ways[:-1])])
 
     def _probability(
         self, word: str, pieces: list[tuple[int, int]], states: Floats, tops: Floats, totals: Floats

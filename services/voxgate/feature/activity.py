@@ -3,9 +3,9 @@
 from enum import IntEnum
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from voxgate.feature.silero import LOOKBACK, STATE, WINDOW, silero
+from voxgate.runtime.compiling import compiled
 from voxgate.runtime.speech import Floats
 
 _START, _STOP, _CLEAR = 0.5, 0.3, 0.9
@@ -35,15 +35,27 @@ class VoiceActivity:
     def feed(self, samples: Floats) -> None:
         """Adds a Label for each window that these samples complete."""
         self._unread = np.concatenate([self._unread, samples])
-        if len(self._unread) < LOOKBACK + WINDOW:
+        count = (len(self._unread) - LOOKBACK) // WINDOW
+        if not count:
             return
-        windows = sliding_window_view(self._unread, LOOKBACK + WINDOW)[::WINDOW]
-        self._unread = self._unread[len(windows) * WINDOW :]
-        # Silero misses quiet speech, so it hears each window relative to the loudest so far.
-        peaks = np.maximum(np.maximum.accumulate(np.abs(windows).max(axis=1)), self._peak)
-        self._peak = float(peaks[-1])
-        levelled = np.asarray(windows * (_TARGET_PEAK / peaks[:, None]) + _DITHER, np.float32)
-        fresh = (len(self.labels) + np.arange(len(windows))) % _MEMORY == 0
-        for probability in silero().probabilities(levelled, self._state, fresh).tolist():
+        windows, self._peak = _levelled(self._unread, count, self._peak)
+        self._unread = self._unread[count * WINDOW :]
+        fresh = np.arange(len(self.labels), len(self.labels) + count) % _MEMORY == 0
+        for probability in silero().probabilities(windows, self._state, fresh).tolist():
             speaking = probability >= (_STOP if self.labels and self.labels[-1] else _START)
             self.labels.append(speaking + (probability >= _CLEAR))
+
+
+@compiled
+def _levelled(samples: Floats, count: int, peak: float) -> tuple[Floats, float]:
+    """Silero misses quiet speech, so it hears each window relative to the loudest so far."""
+    windows = np.empty((count, LOOKBACK + WINDOW), np.float32)
+    for row in range(count):
+        window = samples[row * WINDOW : (row + 1) * WINDOW + LOOKBACK]
+        for sample in window:
+            if abs(sample) > peak:
+                peak = abs(sample)
+        gain = np.float32(_TARGET_PEAK / peak)
+        for index in range(len(window)):
+            windows[row, index] = window[index] * gain + _DITHER[index]
+    return windows, peak

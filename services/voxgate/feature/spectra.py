@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import fft
 
+from voxgate.runtime.compiling import compiled
 from voxgate.runtime.speech import SAMPLE_RATE, Floats
 
 PREEMPHASIS = np.float32(0.97)
@@ -19,22 +20,21 @@ _HANN = np.hanning(401)[:-1].astype(np.float32)
 
 def kaldi_fbank(frames: Floats) -> Floats:
     """(time, 400) -> (time, 80), as Kaldi's compute-fbank-feats gives without dither."""
-    shaped = _preemphasise(frames - frames.mean(axis=1, keepdims=True)) * _POVEY
-    energies = _power(shaped, 512) @ _htk_filters(80, 512)
+    energies = _power(_shaped(frames, _POVEY, 512, True)) @ _htk_filters(80, 512)
     logs: Floats = np.log(np.maximum(energies, np.finfo(np.float32).eps))
     return logs
 
 
 def whisper_mel(frames: Floats) -> Floats:
     """(time, 400) -> (time, 80). The floor is far below Whisper's, so that gain can be undone later."""
-    logs: Floats = np.log10(np.maximum(_power(frames * _HANN, 400) @ _slaney_filters(), np.float32(1e-16)))
+    logs: Floats = np.log10(np.maximum(_power(frames * _HANN) @ _slaney_filters(), np.float32(1e-16)))
     return logs
 
 
 def mfcc(frames: Floats, coefficients: int, filters: int) -> Floats:
     """(time + 8, size) -> (time, 3 * coefficients): the outer frames only feed the differences."""
     size = frames.shape[1]
-    energies = _power(_preemphasise(frames) * _hamming(size), size) @ _htk_filters(filters, size)
+    energies = _power(_shaped(frames, _hamming(size), size, False)) @ _htk_filters(filters, size)
     # A floor that follows the frame keeps empty bands, as above a telephone's, from filling with
     # rounding noise, and leaves gain in c0 alone.
     energies += energies.max(axis=1, keepdims=True) * np.float32(1e-6) + np.float32(1e-2)
@@ -49,16 +49,31 @@ def _difference(rows: Floats) -> Floats:
     return slopes
 
 
-def _preemphasise(frames: Floats) -> Floats:
-    shaped = np.empty_like(frames)
-    shaped[:, 1:] = frames[:, 1:] - PREEMPHASIS * frames[:, :-1]
-    shaped[:, 0] = frames[:, 0] * (1 - PREEMPHASIS)
+def _shaped(frames: Floats, window: Floats, size: int, centred: bool) -> Floats:
+    """Pre-emphasised, windowed and padded to `size`, and if `centred` without their means."""
+    shaped = np.zeros((len(frames), size), np.float32)
+    shaped[:, : len(window)] = frames
+    _shape_in_place(shaped, window, centred)
     return shaped
 
 
-def _power(frames: Floats, size: int) -> Floats:
-    spectrum = fft.rfft(frames, size)
-    power: Floats = np.square(spectrum.real) + np.square(spectrum.imag)
+@compiled
+def _shape_in_place(frames: Floats, window: Floats, centred: bool) -> None:
+    plain = np.empty(len(window) + 1, np.float32)
+    for row in range(len(frames)):
+        frame, total = frames[row], np.float32(0)
+        for index in range(len(window) * centred):
+            total += frame[index]
+        for index in range(len(window)):
+            plain[index + 1] = frame[index] - total / np.float32(len(window))
+        plain[0] = plain[1]
+        for index in range(len(window)):
+            frame[index] = (plain[index + 1] - PREEMPHASIS * plain[index]) * window[index]
+
+
+def _power(frames: Floats) -> Floats:
+    parts = np.square(fft.rfft(frames).view(np.float32))
+    power: Floats = parts[:, 0::2] + parts[:, 1::2]
     return power
 
 

@@ -81,9 +81,7 @@ def test_with_no_replica_nobody_is_let_in_or_locked_out(cluster, new_population,
     samples = unary + streams
     slowest = max(sample.ended - sample.arrived for sample in samples)
     announce(f"every {name} replica {fault}", f"{Report.of(samples).errors}, the slowest in {slowest:.1f} s")
-    assert {sample.error for sample in unary} == {"UNAVAILABLE"}
-    # grpc.aio shows INTERNAL to a caller who was writing as the call failed (grpc#36066).
-    assert {sample.error for sample in streams} <= {"UNAVAILABLE", "INTERNAL"}
+    assert {sample.error for sample in samples} == {"UNAVAILABLE"}
     assert unavailable(cluster) - before == len(samples)
     assert slowest < DEADLINE
     cluster.wait_until_serving()

@@ -1,7 +1,6 @@
 """The asyncio client."""
 
-import asyncio
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from functools import wraps
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self
@@ -9,10 +8,11 @@ from typing import Any, Concatenate, ParamSpec, Self
 import grpc
 
 from voxgate.client import calls, streams
+from voxgate.client.aio_streams import AsyncStream
 from voxgate.client.calls import Call, Result, method_for
 from voxgate.client.connection import Connection
 from voxgate.client.errors import ApiError
-from voxgate.client.streams import Chunks, Conversation
+from voxgate.client.streams import Conversation
 
 Arguments = ParamSpec("Arguments")
 
@@ -37,51 +37,11 @@ def _streaming(
 ) -> Callable[Concatenate["AsyncClient", Arguments], Coroutine[Any, Any, Result]]:
     @wraps(describe, assigned=("__name__", "__doc__"))
     async def method(self: "AsyncClient", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        conversation, answered = describe(*args, **kwargs), asyncio.Event()
+        conversation = describe(*args, **kwargs)
         invoke = self.channel.stream_stream(*method_for(conversation.opening))
-        responses = invoke(_requests(conversation, answered), metadata=self.metadata)
-        try:
-            async for response in responses:
-                answered.set()
-                if (result := conversation.hear(response)) is not None:
-                    return result
-            raise conversation.error(None)
-        except grpc.RpcError as failure:
-            raise conversation.error(failure) from None
-        except asyncio.CancelledError as cancellation:
-            raise conversation.failure or cancellation from None
-        finally:
-            conversation.turns = ()
-            answered.set()
-            responses.cancel()
+        return await AsyncStream(invoke(metadata=self.metadata), conversation).result()
 
     return method
-
-
-async def _requests(conversation: Conversation[Any], answered: asyncio.Event) -> AsyncIterator[Any]:
-    yield conversation.opening
-    # No microphone is opened for a call that is refused, and no write in flight can mask the refusal.
-    await answered.wait()
-    try:
-        for turn, chunks in enumerate(conversation.turns):
-            if turn:
-                yield conversation.next_turn()
-            async for chunk in _each(chunks):
-                yield conversation.audio(chunk)
-                if conversation.wanted_turn > turn:
-                    break
-    except Exception as error:
-        conversation.failure = error
-        raise
-
-
-async def _each(chunks: Chunks) -> AsyncIterator[bytes]:
-    if isinstance(chunks, AsyncIterable):
-        async for chunk in chunks:
-            yield chunk
-    else:
-        for chunk in chunks:
-            yield chunk
 
 
 class AsyncClient:

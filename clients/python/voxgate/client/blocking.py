@@ -1,14 +1,14 @@
 """The blocking client."""
 
-import threading
-from collections.abc import Callable, Iterable, Iterator
-from functools import wraps
+from collections.abc import Callable
+from functools import partial, wraps
 from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self
+from typing import Concatenate, ParamSpec, Self
 
 import grpc
 
 from voxgate.client import calls, streams
+from voxgate.client.blocking_streams import Stream
 from voxgate.client.calls import Call, Result, method_for
 from voxgate.client.connection import Connection
 from voxgate.client.errors import ApiError
@@ -35,42 +35,11 @@ def _streaming(
 ) -> Callable[Concatenate["Client", Arguments], Result]:
     @wraps(describe, assigned=("__name__", "__doc__"))
     def method(self: "Client", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
-        conversation, answered = describe(*args, **kwargs), threading.Event()
+        conversation = describe(*args, **kwargs)
         invoke = self.channel.stream_stream(*method_for(conversation.opening))
-        responses = invoke(_requests(conversation, answered), metadata=self.metadata)
-        try:
-            for response in responses:
-                answered.set()
-                if (result := conversation.hear(response)) is not None:
-                    return result
-            raise conversation.error(None)
-        except grpc.RpcError as failure:
-            raise conversation.error(failure) from None
-        finally:
-            conversation.turns = ()
-            answered.set()
-            responses.cancel()
+        return Stream(partial(invoke, metadata=self.metadata), conversation).result()
 
     return method
-
-
-def _requests(conversation: Conversation[Any], answered: threading.Event) -> Iterator[Any]:
-    yield conversation.opening
-    # No microphone is opened for a call that is refused.
-    answered.wait()
-    try:
-        for turn, chunks in enumerate(conversation.turns):
-            if turn:
-                yield conversation.next_turn()
-            if not isinstance(chunks, Iterable) or isinstance(chunks, bytes):
-                raise TypeError("A stream's audio is an iterable of bytes objects.")
-            for chunk in chunks:
-                yield conversation.audio(chunk)
-                if conversation.wanted_turn > turn:
-                    break
-    except Exception as error:
-        conversation.failure = error
-        raise
 
 
 class Client:

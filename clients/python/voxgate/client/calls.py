@@ -139,6 +139,7 @@ def set_question(
 
 
 def delete_question(user_id: str, text: str, *, request_id: str = "") -> Call[User]:
+    """Removes a question, named by its text."""
     return call(users_pb2.DeleteQuestionRequest(user_id=user_id, text=text, request_id=request_id), User)
 
 
@@ -149,6 +150,7 @@ def provision_totp(user_id: str, *, replace: bool = False, request_id: str = "")
 
 
 def unlock(user_id: str, *, request_id: str = "") -> Call[User]:
+    """Clears a user's failed attempts."""
     return call(users_pb2.UnlockUserRequest(user_id=user_id, request_id=request_id), User)
 
 
@@ -158,10 +160,12 @@ def opt_out(user_id: str, *, request_id: str = "") -> Call[User]:
 
 
 def export(user_id: str) -> Call[users_pb2.ExportUserResponse]:
+    """All that is stored about a user, answers and audio included."""
     return call(users_pb2.ExportUserRequest(user_id=user_id), users_pb2.ExportUserResponse)
 
 
 def delete(user_id: str, *, request_id: str = "") -> Call[None]:
+    """Erases a user. Only the audit trail remains."""
     return Call(users_pb2.DeleteUserRequest(user_id=user_id, request_id=request_id), lambda _: None)
 
 

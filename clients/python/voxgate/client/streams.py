@@ -28,6 +28,11 @@ class Conversation(Generic[Result]):
     failure: BaseException | None = None
     """What a source of audio raised. gRPC would hide it behind CANCELLED."""
 
+    @property
+    def satisfied(self) -> bool:
+        """Voxgate wants no more audio."""
+        return self.wanted_turn >= len(self.turns)
+
     def next_turn(self) -> Any:
         return type(self.opening)(format=self.opening.format)
 

@@ -3,11 +3,14 @@
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
+from typer.main import get_command
 
 from tests.processes import Service, model_settings, run
 from tests.servers import free_port
+from voxgate.cli.main import build
 from voxgate.client import ApiError, Client
 from voxgate.models.bundle import BUILTIN
 from voxgate.v1 import operator_pb2
@@ -74,6 +77,24 @@ def test_the_demo(available):
     assert result.returncode == 0, result.stdout + result.stderr
     assert "synthetic" in result.stdout
     assert re.findall("ACCEPT|REJECT", result.stdout)[-4:] == ["ACCEPT", "REJECT", "REJECT", "REJECT"]
+
+
+def test_a_gateway_that_is_not_running_is_explained():
+    result = run("users", "list", address=f"127.0.0.1:{free_port()}", api_key="key")
+    assert result.returncode == 2
+    assert "Is `voxgate serve` running?" in result.stderr
+
+
+def test_every_command_is_found_alone_and_explains_itself():
+    def explained(command):
+        inner = getattr(command, "commands", {}).values()
+        return command.help and all(each.help for each in command.params) and all(map(explained, inner))
+
+    whole = get_command(build()).commands
+    for name, command in whole.items():
+        assert explained(command), name
+        assert {name} <= get_command(build(name)).commands.keys() < whole.keys()
+    assert run("--version").stdout == f"{version('voxgate')}\n"
 
 
 def test_client_commands_load_no_server_library():

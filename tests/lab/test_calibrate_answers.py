@@ -6,7 +6,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from voxgate.cli.evaluate_answer import answer
+from voxgate.cli.evaluate import answer
 from voxgate.feature.front_end import FrontEnd
 from voxgate.fusion.text import TextFusion, weigh
 from voxgate.keyword.checker import TextChecker

@@ -8,7 +8,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from voxgate.cli.evaluate import BundleOption, Rate, Sets, chosen_models, show
+from voxgate.cli.lab_options import BundleOption, Rate, Sets
+from voxgate.cli.lab_runs import chosen_models, show
 from voxgate.runtime.errors import SetupError
 
 app = typer.Typer()
@@ -21,12 +22,15 @@ def calibrate(
         Path, typer.Option(file_okay=False, help="A new folder for the bundle, or the bundle itself.")
     ],
     only: Annotated[
-        Literal["voice", "answers"] | None, typer.Option(help="Leave the other as it is.")
+        Literal["voice", "answers"] | None, typer.Option(help="Refit this alone, and leave the other.")
     ] = None,
     false_accept_rate: Rate = 0.001,
     bundle: BundleOption = None,
 ) -> None:
-    """Refit the voice on each set's trials.tsv, and the answers on its answers.tsv."""
+    """Refit a bundle's thresholds on your own recordings. Voiceprints stay valid.
+
+    The voice is fitted on each set's trials.tsv, and the answers on its answers.tsv.
+    """
     from voxgate.lab.calibrate_answers import calibrate_answers
     from voxgate.lab.calibrate_voice import require_support
     from voxgate.lab.corpus import has_table

@@ -1,32 +1,26 @@
 """voxgate evaluate: error rates on a set of recordings."""
 
-import json
-from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 import typer
 
-from voxgate.cli.evaluate_answer import answer
+from voxgate.cli.lab_options import (
+    AsJson,
+    BundleOption,
+    CalibrateOn,
+    Corpora,
+    FoldCount,
+    Profile,
+    ProfileName,
+    Rate,
+    Scores,
+    Sets,
+)
+from voxgate.cli.lab_runs import chosen_models, show
 from voxgate.runtime.errors import SetupError
 
-if TYPE_CHECKING:
-    from voxgate.lab.findings import Findings
-    from voxgate.models.engines import Models
-
-app = typer.Typer(help="Measure error rates on a set of recordings.", no_args_is_help=True)
-
-Sets = Annotated[
-    list[Path], typer.Argument(metavar="SET...", help="Folders of recordings with their tables.")
-]
-BundleOption = Annotated[
-    Path | None, typer.Option(help="A bundle in place of the one that the service uses.")
-]
-Scores = Annotated[Path | None, typer.Option(dir_okay=False, help="Write one row for each input row here.")]
-Rate = Annotated[float, typer.Option(min=0.0001, max=0.05, help="The false-accept rate to decide at.")]
-Profile = Annotated[Literal["full", "builtin"] | None, typer.Option(help="By default, that of the service.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")]
+app = typer.Typer(help="Measure error rates on a set of recordings.")
 
 
 @app.command()
@@ -40,12 +34,8 @@ def speaker(
         ),
     ] = None,
     scores: Scores = None,
-    folds: Annotated[
-        int | None, typer.Option(min=3, help="Refit the calibration without the speakers under test.")
-    ] = None,
-    calibrate_on: Annotated[
-        list[Path] | None, typer.Option(help="A set that --folds refits on; repeat it. By default, the SETs.")
-    ] = None,
+    folds: FoldCount = None,
+    calibrate_on: CalibrateOn = None,
     det: Annotated[Path | None, typer.Option(help="Draw DET curves in this .png, .svg or .pdf file.")] = None,
     false_accept_rate: Rate = 0.001,
     bundle: BundleOption = None,
@@ -63,8 +53,7 @@ def speaker(
     systems = {name: system_named(name) for name in system or []}
     if scores and len(systems) > 1:
         raise SetupError("--scores takes one --system.")
-    if calibrate_on and not folds:
-        raise SetupError("--calibrate-on needs --folds.")
+    _require_folds(folds, calibrate_on)
     if det and det.suffix not in (".png", ".svg", ".pdf"):
         raise SetupError("--det takes a file that ends in .png, .svg or .pdf.")
     tested, refitted_on = [TrialSet(each) for each in sets], [TrialSet(each) for each in calibrate_on or []]
@@ -95,12 +84,46 @@ def speaker(
     show([each.by_gender(title) for title, each in decided.items()], as_json)
 
 
-app.command()(answer)
+@app.command()
+def answer(
+    sets: Annotated[
+        list[Path],
+        typer.Argument(metavar="SET", help="Folders with answers.tsv, or of files named DIGIT_SPEAKER_TAKE."),
+    ],
+    system: Annotated[
+        Literal["hmm", "whisper"] | None,
+        typer.Option(help="One engine alone. By default, what the service uses."),
+    ] = None,
+    scores: Scores = None,
+    folds: FoldCount = None,
+    calibrate_on: CalibrateOn = None,
+    variants: Annotated[
+        bool,
+        typer.Option(
+            "--variants", help="Also try short answers, asides, two guesses, noise and codes after a number."
+        ),
+    ] = False,
+    bundle: BundleOption = None,
+    as_json: AsJson = False,
+) -> None:
+    """Answers, on each set's answers.tsv, or codes joined from a folder of single digits."""
+    from voxgate.lab.evaluate_answer import evaluate_answers
+    from voxgate.lab.findings import write_scores
+
+    _require_folds(folds, calibrate_on)
+    profile: ProfileName | None = "builtin" if system == "hmm" else "full" if system else None
+    models = chosen_models(bundle, profile, words=True)
+    if system == "whisper" and "whisper" not in models.engines:
+        raise SetupError("--system whisper needs Whisper.")
+    findings, listed = evaluate_answers(models, system, sets, variants, folds, calibrate_on or sets)
+    if scores:
+        write_scores(scores, ("score", "accept"), ((f"{e.margin:.5f}", int(e.passes)) for e in listed))
+    show(findings, as_json)
 
 
 @app.command()
 def gender(
-    sets: Sets,
+    sets: Corpora,
     system: Annotated[
         Literal["svm", "network"] | None, typer.Option(help="By default, the service's.")
     ] = None,
@@ -155,34 +178,6 @@ def enrollment(
     show([evaluate_enrollment(VoiceWorkers(chosen_models(bundle, profile)), sets)], as_json)
 
 
-def chosen_models(
-    bundle: Path | None, profile: Literal["full", "builtin"] | None, words: bool = False, insist: bool = False
-) -> "Models":
-    """The service's models, with Whisper only where `words` are judged.
-
-    Like a new service, it goes on without an engine that cannot be downloaded, unless told to `insist`.
-    """
-    from voxgate.models.download import ModelMissing
-    from voxgate.models.engines import Models
-    from voxgate.runtime.settings import ModelSettings
-
-    given = {name: value for name, value in (("bundle", bundle), ("profile", profile)) if value}
-    models = Models.chosen_by(ModelSettings().model_copy(update=given))
-    engines = {engine for engine in models.engines if words or engine != "whisper"}
-    for engine in sorted(engines):
-        try:
-            models.prepared(engine)
-        except ModelMissing as error:
-            if insist:
-                raise
-            typer.echo(f"{error} Going on without {engine}.", err=True)
-            engines.remove(engine)
-    return replace(models, engines=frozenset(engines))
-
-
-def show(findings: Sequence["Findings"], as_json: bool = False) -> None:
-    if as_json:
-        typer.echo(json.dumps({each.title: each.document() for each in findings}, indent=1))
-    else:
-        typer.echo("\n".join(each.text() for each in findings))
-        typer.echo("In brackets: 95% intervals, by resampling speakers.")
+def _require_folds(folds: int | None, calibrate_on: list[Path] | None) -> None:
+    if calibrate_on and not folds:
+        raise SetupError("--calibrate-on needs --folds.")

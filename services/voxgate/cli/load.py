@@ -8,8 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from voxgate.cli.remote import api_key
-from voxgate.client import AsyncClient
+from voxgate.cli.remote import connect_async
 from voxgate.runtime.errors import SetupError
 
 app = typer.Typer()
@@ -56,11 +55,7 @@ def load(
         )
 
     async def run() -> list[Sample]:
-        try:
-            client = AsyncClient(api_key=api_key())
-        except ValueError as error:
-            raise SetupError(str(error)) from error
-        async with client:
+        async with connect_async() as client:
             return await session.run(client, Population(voices), users, workload)
 
     samples = asyncio.run(run())

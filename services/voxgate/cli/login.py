@@ -19,7 +19,9 @@ class Language(StrEnum):
     ZH = "zh"
 
 
-User = Annotated[str, typer.Argument(help="Your own name for the person.")]
+LEVELS = "answer_only, code, standard (an answer, then a code) or high (that twice)."
+
+User = Annotated[str, typer.Argument(help="The person's id, which you choose at enrolment.")]
 Files = Annotated[list[Path], typer.Argument(help="Recordings: WAV, FLAC, MP3, Ogg, WebM, M4A or AMR.")]
 Channel = Annotated[
     int, typer.Option(min=0, max=2, help="The person's side of a stereo call: 1 left, 2 right.")
@@ -79,7 +81,9 @@ def verify(
 @app.command()
 def challenge(
     user: User,
-    level: Annotated[Level | None, typer.Option(help="The tenant's minimum unless given.")] = None,
+    level: Annotated[
+        Level | None, typer.Option(metavar="LEVEL", help=f"{LEVELS} By default, the tenant's minimum.")
+    ] = None,
     totp: Annotated[bool, typer.Option("--totp", help="Also demand a TOTP code.")] = False,
     audience: Annotated[str, typer.Option(help="The service that will check the token.")] = "",
     transaction: Annotated[str, typer.Option(help="What is being approved; it goes in the token.")] = "",

@@ -4,15 +4,17 @@ import json
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf import json_format
 from google.protobuf.message import Message
 
-from voxgate.client import Client
+from voxgate.client import AsyncClient, Client
 from voxgate.client.connection import DEFAULT_ADDRESS, is_local
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.folders import DATA_DIR, FIRST_KEY_FILE
+
+AnyClient = TypeVar("AnyClient", Client, AsyncClient)
 
 
 def api_key() -> str:
@@ -23,13 +25,24 @@ def api_key() -> str:
     if not is_local(os.environ.get("VOXGATE_ADDRESS") or DEFAULT_ADDRESS):
         raise SetupError("Set VOXGATE_API_KEY to call a gateway on another machine.")
     if not file.exists():
-        raise SetupError(f"There is no API key in {file}. Start `voxgate serve`, or set VOXGATE_API_KEY.")
+        raise SetupError(
+            f"There is no API key in {file}, where `voxgate serve` writes one on an empty database. "
+            "Start it, or set VOXGATE_API_KEY. If the key is lost, `voxgate keys recover` makes another."
+        )
     return file.read_text()
 
 
 def connect(timeout: float | None = 120) -> Client:
+    return _open(Client, None, timeout)
+
+
+def connect_async(address: str | None = None) -> AsyncClient:
+    return _open(AsyncClient, address, timeout=30)
+
+
+def _open(kind: type[AnyClient], address: str | None, timeout: float | None) -> AnyClient:
     try:
-        return Client(api_key=api_key(), timeout=timeout)
+        return kind(address, api_key(), timeout=timeout)
     except ValueError as error:
         raise SetupError(str(error)) from error
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from voxgate.cli.train import Corpora, Features, Seed
+from voxgate.cli.lab_options import Corpora, Features, Seed
 
 app = typer.Typer()
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import typer
 
+from voxgate.cli.login import LEVELS
 from voxgate.cli.remote import pages, show, show_reply
 from voxgate.client import Level
 from voxgate.v1 import admin_pb2, operator_pb2
@@ -44,7 +45,9 @@ def show_tenant() -> None:
 
 @app.command()
 def update(
-    minimum_level: Annotated[Level | None, typer.Option(help="The least that a challenge may ask.")] = None,
+    minimum_level: Annotated[
+        Level | None, typer.Option(metavar="LEVEL", help=f"The least that a challenge may ask: {LEVELS}")
+    ] = None,
     require_totp: Annotated[bool | None, typer.Option(help="Every login needs a TOTP code.")] = None,
     false_accept_rate: Annotated[
         float | None, typer.Option(help="For the voice alone, 0.0001 to 0.05.")

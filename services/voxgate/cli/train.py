@@ -2,25 +2,16 @@
 
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, get_args
 
 import typer
 
-from voxgate.cli.evaluate import chosen_models
+from voxgate.cli.lab_options import Corpora, Features, Profile, Seed
+from voxgate.cli.lab_runs import chosen_models
 from voxgate.lab.recipe import PAPER, Recipe
 from voxgate.runtime.settings import Engine
 
 app = typer.Typer()
-
-Corpora = Annotated[
-    list[Path], typer.Argument(metavar="SET...", help="Folders with utterances.tsv, or Kaldi data folders.")
-]
-Seed = Annotated[
-    int, typer.Option(min=0, max=2**32 - 1, help="The same seed and corpus give the same result.")
-]
-Features = Annotated[
-    Path | None, typer.Option(file_okay=False, help="Keep the features here, for the next run to reuse.")
-]
 
 
 def _size(name: str, meaning: str, least: int = 1) -> Any:
@@ -42,10 +33,7 @@ def train(
     credit: Annotated[
         list[str] | None, typer.Option(help="A source and its licence, for the model card; repeat it.")
     ] = None,
-    profile: Annotated[
-        Literal["full", "builtin"] | None,
-        typer.Option(help="`builtin` leaves out what CAM++ and Whisper need."),
-    ] = None,
+    profile: Profile = None,
     seed: Seed = 0,
     features: Features = None,
     paper: Annotated[bool, typer.Option("--paper", help="Start from the papers' framing and sizes.")] = False,

@@ -103,7 +103,10 @@ def delete(user: User) -> None:
 @app.command("import")
 def import_users(
     table: Annotated[
-        Path, typer.Argument(help="Columns: user, path, consent_date; optionally language, question, answer.")
+        Path,
+        typer.Argument(
+            help="Needs user, path, consent_date. May have consent_reference, language, question, answer."
+        ),
     ],
     report: Annotated[
         Path | None, typer.Option(help="Also write each row's result to this CSV file.")

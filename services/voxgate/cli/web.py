@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from voxgate.cli.remote import api_key
-from voxgate.client import AsyncClient
+from voxgate.cli.remote import connect_async
 from voxgate.runtime.errors import SetupError
 
 app = typer.Typer()
@@ -23,7 +22,7 @@ def web(
 ) -> None:
     """Serve a local page where you enrol and log in with your own voice.
 
-    It calls the gateway at VOXGATE_ADDRESS, with VOXGATE_API_KEY or the key in the data folder.
+    It calls the gateway at VOXGATE_ADDRESS, or with --serve its own.
     """
     asyncio.run(_until_stopped(port, serve))
 
@@ -42,10 +41,7 @@ async def _until_stopped(port: int, serve: bool) -> None:
 
             address = await stack.enter_async_context(running(read_settings(["all"])))
             print(f"Voxgate is listening on {address}", flush=True)
-        try:
-            voxgate = await stack.enter_async_context(AsyncClient(address, api_key()))
-        except ValueError as error:
-            raise SetupError(str(error)) from error
+        voxgate = await stack.enter_async_context(connect_async(address))
         url = await stack.enter_async_context(serving(voxgate, listener))
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):

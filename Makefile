@@ -2,7 +2,9 @@ PYTHON ?= python3
 SPEECH ?= ../shared/speech
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
-PINNED := --constraint constraints.txt
+# Python compiles what it imports, which is a small part of what pip would.
+INSTALL := $(PIP) install --no-compile
+PINNED := $(INSTALL) --constraint constraints.txt
 
 .PHONY: install run demo test lint lint-protos test-models check-install bench protos pins
 
@@ -27,8 +29,7 @@ lint: .venv/has-dev
 test-models: .venv/has-dev
 	$(BIN)/python -m tests.fetch_models --campplus
 
-bench: .venv/has-base
-	$(PIP) install $(PINNED) --editable '.[bench]'
+bench: .venv/has-bench
 	$(BIN)/python benchmarks/login.py $(SPEECH)/dev
 
 check-install: test-models
@@ -41,7 +42,9 @@ protos: .venv/has-dev
 	$(BIN)/python -m grpc_tools.protoc -Iprotos $(call stubs,clients/python) protos/voxgate/v1/*.proto
 	$(BIN)/python -m grpc_tools.protoc -Iprotos $(call stubs,services) protos/voxgate/internal/v1/*.proto
 
+# Every extra must be there, or its pins would be lost. What is installed stays at its version.
 pins:
+	$(INSTALL) --editable '.[demo,dev,bench]'
 	$(BIN)/python -m pip list --format=freeze --exclude-editable --exclude pip --exclude uv | sed 's/+cpu$$//' > constraints.txt
 
 include deploy/deploy.mk
@@ -50,17 +53,20 @@ stubs = --plugin=$(BIN)/protoc-gen-mypy --plugin=$(BIN)/protoc-gen-mypy_grpc \
 	--python_out=$1 --grpc_python_out=$1 --mypy_out=quiet:$1 --mypy_grpc_out=quiet:$1
 
 # On Linux, PyPI's torch brings gigabytes of CUDA, so a local wheel or its makers' CPU build is tried first.
-.venv/has-base: pyproject.toml constraints.txt
+.venv/has-torch: constraints.txt
 	test -d .venv || $(PYTHON) -m venv .venv
-	-$(PIP) install $(PINNED) --no-deps --no-index torch 2>/dev/null || \
-		$(PIP) install $(PINNED) --no-deps --index-url https://download.pytorch.org/whl/cpu torch
-	$(PIP) install $(PINNED) --editable .
+	-$(PINNED) --no-deps --no-index torch 2>/dev/null || \
+		$(PINNED) --no-deps --index-url https://download.pytorch.org/whl/cpu torch
 	touch $@
 
-.venv/has-demo: .venv/has-base
-	$(PIP) install $(PINNED) --editable '.[demo]'
+.venv/has-base: pyproject.toml .venv/has-torch
+	$(PINNED) --editable .
 	touch $@
 
-.venv/has-dev: .venv/has-demo
-	$(PIP) install $(PINNED) --editable '.[dev]'
-	touch $@
+.venv/has-demo .venv/has-bench: .venv/has-%: pyproject.toml .venv/has-torch
+	$(PINNED) --editable '.[$*]'
+	touch $@ .venv/has-base
+
+.venv/has-dev: pyproject.toml .venv/has-torch
+	$(PINNED) --editable '.[demo,dev]'
+	touch $@ .venv/has-demo .venv/has-base

@@ -22,8 +22,7 @@ class AsyncStream(Generic[Result]):
         self._call, self._conversation = call, conversation
         self._answered, self._writing = asyncio.Event(), asyncio.Lock()
         self._sender = asyncio.create_task(self._send())
-        # A write that is cancelled cannot replace the status.
-        call.add_done_callback(lambda _: self._sender.cancel())
+        call.add_done_callback(self._keep_status)
 
     async def result(self) -> Result:
         conversation = self._conversation
@@ -73,6 +72,10 @@ class AsyncStream(Generic[Result]):
         async with self._writing:
             self._sender.cancel()
             await self._call.done_writing()
+
+    def _keep_status(self, _: object) -> None:
+        """A write that is cancelled cannot replace the status."""
+        self._sender.cancel()
 
     async def _true_failure(self) -> grpc.RpcError:
         call = self._call

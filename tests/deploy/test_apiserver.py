@@ -2,13 +2,16 @@
 
 import json
 import os
+import re
 import secrets
 import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
-from tests.deploy.programs import CHART, REQUIRED, attempt, of_kind, output, program, rendered
+from tests.deploy.programs import ROOT, attempt, of_kind, output, program, rendered
+from tests.processes import VOXGATE
 from tests.servers import free_port, wait_until
 
 EVERYTHING = (
@@ -42,7 +45,8 @@ def cluster(tmp_path_factory):
         "current-context": "test",
     }
     (folder / "config").write_text(json.dumps(config))
-    env = {"PATH": os.environ["PATH"], "HOME": str(folder), "KUBECONFIG": str(folder / "config")}
+    path = f"{Path(VOXGATE).parent}:{os.environ['PATH']}"
+    env = {"PATH": path, "HOME": str(folder), "KUBECONFIG": str(folder / "config")}
     with ExitStack() as stack, (folder / "log").open("w") as log:
         for name, flags in commands.items():
             process = subprocess.Popen([program(name), *flags.split()], cwd=folder, stdout=log, stderr=log)
@@ -70,14 +74,23 @@ def test_the_server_takes_every_object_without_a_warning(cluster):
     assert len(taken.splitlines()) == len(documents["items"])
 
 
-def test_a_model_upgrade_swaps_the_pools_and_keeps_the_certificates(cluster):
-    def release(*options):
+def test_the_manuals_commands_install_and_swap_the_pools_and_keep_the_certificates(cluster, tmp_path):
+    manual = (ROOT / "docs/deploying.md").read_text().replace("\\\n", "")
+    create, install, read, upgrade = re.findall(r"^(?:kubectl|helm) [^#\n]*", manual, re.M)
+    least, both_pools, new_pool = re.findall(r"```yaml\n(.*?)```", manual, re.S)
+    (tmp_path / "deploy").symlink_to(ROOT / "deploy")
+
+    def release(command, values):
+        (tmp_path / "voxgate.yaml").write_text(values)
         # The migration hook would wait for a pod.
-        cluster("helm", "upgrade", "--install", "--no-hooks", "voxgate", CHART, *REQUIRED, *options)
+        cluster(*command.split(), "--no-hooks", cwd=tmp_path)
         items = json.loads(cluster("kubectl", "get", "deployments,secrets", "--output=json"))["items"]
         return set(of_kind(items, "Deployment")), of_kind(items, "Secret")["voxgate-mesh-tls"]["data"]
 
-    old, certificate = release()
-    new, kept = release("--set", "pools.main=null,pools.next.tag=v2")
-    assert len(old) == 6 and new == {name.replace("-main", "-next") for name in old}
-    assert kept == certificate
+    cluster("bash", "-c", create)
+    assert cluster("bash", "-c", read).startswith("vxg_")
+    old, certificate = release(install, least)
+    new = {name.replace("-main", "-next") for name in old}
+    assert len(old) == 6
+    assert release(upgrade, least + both_pools) == (old | new, certificate)
+    assert release(upgrade, least + new_pool) == (new, certificate)

@@ -9,6 +9,7 @@ import soundfile
 from typer.testing import CliRunner
 
 from voxgate.cli.main import build
+from voxgate.lab.calibrate_voice import discounts_of
 from voxgate.lab.corpus import read_utterances
 from voxgate.lab.tables import read_table
 from voxgate.models.bundle import BUILTIN, Bundle
@@ -99,7 +100,7 @@ def test_logins_admit_the_owner_and_no_replay_or_splice(dev):
     ]
     assert accepted["genuine"]["value"] >= 0.5
     assert accepted["replay"]["value"] == accepted["wrong answer"]["value"] == 0
-    assert accepted["splice"]["value"] <= 1 / 6
+    assert accepted["splice"]["value"] == accepted["wrong voice"]["value"] == 0
 
 
 def test_enrollment_checks_are_measured_on_both_sides(small):
@@ -124,6 +125,7 @@ def test_calibrate_changes_the_calibration_alone(small, tmp_path):
 
     assert changed == ["voice_calibration.json"]
     assert Bundle(out).document("voice_calibration")["speakers"] == 8
+    assert discounts_of(Bundle(out)) == discounts_of(Bundle())
     assert output.count("before") == output.count("after") == 4
     with pytest.raises(SetupError, match="is not empty"):
         voxgate("calibrate", small, "--out", out, "--false-accept-rate", 0.05)

@@ -11,15 +11,17 @@ from voxgate.lab.calibrate_voice import Design
 from voxgate.lab.evaluate_speaker import Decided, Folds
 from voxgate.lab.voice_trials import VoiceTrial
 from voxgate.lab.voice_workers import Measured
+from voxgate.models.bundle import Bundle
 from voxgate.runtime.speech import Quality
 
 SYSTEM = frozenset({"embedding"})
 # The mean of the owner's scores, by whether the reply came by telephone. Impostors' are standard normal.
 SEPARATION = {False: 4.0, True: 2.5}
+ENROLLED = {"enrolled-seconds": 20, "enrolled-narrowband": 0, "enrolled-recurrence": 1.1}
 
 
 def trial(claimed, spoke, score, narrowband):
-    measures = {"embedding": score, "seconds": 3, "enrolled-seconds": 20, "enrolled-narrowband": 0}
+    measures = {"embedding": score, "seconds": 3} | ENROLLED
     measured = Measured(measures, None, Hearing(Quality(3, 40, 0, narrowband, None), 0, 0))
     return VoiceTrial(claimed, spoke, claimed == spoke, "", False, False, Path(), str(narrowband), measured)
 
@@ -72,7 +74,7 @@ def test_the_people_of_a_trial_never_reach_its_calibration(trials):
     tested = [trial("p3", "p3", 2, False), trial("p3", "p8", 2, False), trial("p8", "p3", 2, False)]
     tested += [trial(f"p{n}", f"p{n}", 2, False) for n in range(10, 20)]
     honest, changed = (
-        Decided.by(Folds(each, trials, 4).fusion_for(SYSTEM), SYSTEM, tested, 0.001).evidence
+        Decided.by(Folds(each, trials, 4, Bundle()).fusion_for(SYSTEM), SYSTEM, tested, 0.001).evidence
         for each in (trials, tampered)
     )
     assert honest[:3] == changed[:3]
@@ -82,6 +84,8 @@ def test_the_people_of_a_trial_never_reach_its_calibration(trials):
 def test_inconclusive_replies_count_as_rejections(trials):
     tested = [trial("p1", "p1", 9, False), replace(trial("p1", "p1", 9, False), measured=None)]
     tested.append(trial("p1", "p2", 0, False))
-    figures = Decided.by(Folds(trials, tested, 3).fusion_for(SYSTEM), SYSTEM, tested, 0.001).figures()
+    figures = Decided.by(
+        Folds(trials, tested, 3, Bundle()).fusion_for(SYSTEM), SYSTEM, tested, 0.001
+    ).figures()
     assert (figures["inconclusive"], figures["false rejects as decided"].value) == (1, 0.5)
     assert figures["false accepts as decided"].value == 0

@@ -29,13 +29,13 @@ def calibrate(
 ) -> None:
     """Refit a bundle's thresholds on your own recordings. Voiceprints stay valid.
 
-    The voice is fitted on each set's trials.tsv, and the answers on its answers.tsv.
+    The voice is fitted on each set's trials.tsv, the answers on its answers.tsv, and both on digits.
     """
     from voxgate.lab.calibrate_answers import calibrate_answers
     from voxgate.lab.calibrate_voice import require_support
     from voxgate.lab.corpus import has_table
     from voxgate.lab.digit_replies import holds_digits
-    from voxgate.lab.recalibration import recalibrate_voice
+    from voxgate.lab.recalibration import recalibrate_shared_words, recalibrate_voice
     from voxgate.lab.voice_trials import TrialSet
     from voxgate.models.bundle import Bundle
 
@@ -43,8 +43,9 @@ def calibrate(
     if bare := [each for each in sets if not has_table(each, "trials") and each not in worded]:
         raise SetupError(f"{bare[0]} is not a folder with trials.tsv, answers.tsv or single digits in it.")
     voices = [TrialSet(each) for each in sets if has_table(each, "trials") and only != "answers"]
+    digits = [each for each in sets if holds_digits(each) and only != "answers"]
     answers = worded if only != "voice" else []
-    if not (voices or answers):
+    if not (voices or digits or answers):
         raise SetupError(f"None of the sets holds trials of the {only}.")
     if voices:
         require_support(voices, false_accept_rate)
@@ -59,6 +60,8 @@ def calibrate(
         new = replace(old, bundle=Bundle(Path(scratch)))
         if voices:
             show(recalibrate_voice(new, voices, false_accept_rate))
+        if digits:
+            show(recalibrate_shared_words(new, digits, false_accept_rate))
         if answers:
             show(calibrate_answers(new, answers))
         out.mkdir(parents=True, exist_ok=True)

@@ -64,7 +64,9 @@ def speaker(
     measured = {each.folder: each.measure(workers) for each in tested}
     everything = [trial for trials in measured.values() for trial in trials]
     if folds:
-        refit = Folds(measure_for_calibration(workers, refitted_on or tested), everything, folds)
+        refit = Folds(
+            measure_for_calibration(workers, refitted_on or tested), everything, folds, models.bundle
+        )
     else:
         shipped = VoiceFusion.load(models.bundle, FusionSettings())
     decided = {}
@@ -153,7 +155,7 @@ def login(
     turns: Annotated[int, typer.Option(min=1, help="Logins of each kind against each speaker.")] = 15,
     folds: Annotated[
         int | None,
-        typer.Option(min=3, help="Refit the calibration of digits without the speaker under test."),
+        typer.Option(min=3, help="Refit what is calibrated on digits without the speakers under test."),
     ] = None,
     false_accept_rate: Rate = 0.001,
     profile: Profile = None,

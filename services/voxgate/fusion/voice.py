@@ -1,7 +1,7 @@
 """Turns the scorers' measures of a voice into a likelihood ratio, and a false-accept rate into a threshold.
 
 The ratio is a logistic regression whose weights and offset depend on the conditions of the trial,
-which is what lets one threshold serve them all.
+which is what lets one threshold serve them all. A discount then takes out what shared words add.
 """
 
 import math
@@ -27,6 +27,8 @@ RATES = (0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05)
 DEFAULT_RATE = 0.001
 REFUSED = Evidence(-20.0, 0.0)
 """For a voice that could not be measured, or that the gender strategy rules out."""
+# Nearly all enrolments of sentences lie below the first, and nearly all of digits above the second.
+_VARIED_WORDS, _RECURRING_WORDS = 1.2, 1.4
 
 
 class Conditions(NamedTuple):
@@ -50,6 +52,16 @@ class Conditions(NamedTuple):
             1 / math.sqrt(_clip(measures["seconds"], 0.6, 8)),
             1 / math.sqrt(_clip(measures["enrolled-seconds"], 8, 40) / 8),
         )
+
+
+def shared_words(measures: Measures) -> float:
+    """How much of a likeness may come from the words: 0 unless the enrolment keeps repeating a few.
+
+    Such a voiceprint models those words as well as the voice, and whoever says them gains more the
+    longer they speak. What the reply says is the impostor's choice, so it is taken to be those words.
+    """
+    recurring = (measures["enrolled-recurrence"] - _VARIED_WORDS) / (_RECURRING_WORDS - _VARIED_WORDS)
+    return _clip(recurring, 0, 1) * math.sqrt(_clip(measures["seconds"], 0.6, 16))
 
 
 def terms_of(scores: Doubles, conditions: Doubles) -> Doubles:
@@ -76,10 +88,13 @@ class VoiceCalibration:
     weights: Doubles
     thresholds: Doubles
     """One for each of RATES."""
+    discount: float = 0.0
+    """Taken off the ratio for each unit of `shared_words`."""
 
     def ratio(self, measures: Measures, conditions: Conditions) -> float:
         scores = [measures[name] for name in self.measures]
-        return float(terms_of(np.array([scores]), np.array([conditions]))[0] @ self.weights)
+        fused = float(terms_of(np.array([scores]), np.array([conditions]))[0] @ self.weights)
+        return fused - self.discount * shared_words(measures)
 
     def threshold(self, rate: float) -> float:
         return float(np.interp(math.log(rate), np.log(RATES), self.thresholds))
@@ -87,13 +102,13 @@ class VoiceCalibration:
     def document(self) -> dict[str, Any]:
         numbers = {name: values for name, values in vars(self).items() if name != "measures"}
         return {"measures": self.measures} | {
-            name: values.round(5).tolist() for name, values in numbers.items()
+            name: np.round(values, 5).tolist() for name, values in numbers.items()
         }
 
     @classmethod
     def from_document(cls, document: dict[str, Any]) -> Self:
-        numbers = {name: np.array(values) for name, values in document.items() if name != "measures"}
-        return cls(tuple(document["measures"]), **numbers)
+        weights, thresholds = np.array(document["weights"]), np.array(document["thresholds"])
+        return cls(tuple(document["measures"]), weights, thresholds, document["discount"])
 
 
 @dataclass(frozen=True)

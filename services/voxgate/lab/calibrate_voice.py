@@ -2,7 +2,8 @@
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from typing import get_args
@@ -13,9 +14,19 @@ from scipy.special import expit
 
 from voxgate.fusion.gender import Strategy, apply_strategy
 from voxgate.fusion.settings import FusionSettings
-from voxgate.fusion.voice import PART, RATES, SCORERS, Conditions, VoiceCalibration, system_name, terms_of
+from voxgate.fusion.voice import (
+    PART,
+    RATES,
+    SCORERS,
+    Conditions,
+    VoiceCalibration,
+    shared_words,
+    system_name,
+    terms_of,
+)
 from voxgate.lab.voice_trials import TrialSet, VoiceTrial
 from voxgate.lab.voice_workers import VoiceWorkers
+from voxgate.models.bundle import Bundle
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.speech import Doubles
@@ -52,6 +63,7 @@ class Design:
             raise SetupError("Calibration needs both target and nontarget trials whose audio can be judged.")
         self.columns = {name: np.array([each[name] for each in measures]) for name in sorted(measures[0])}
         self.conditions = np.array(conditions)
+        self.shared_words = np.array([shared_words(each) for each in measures])
         self.across_sessions = np.array([trial.across_sessions for trial in kept])
         self.groups = np.unique([f"{trial.source} {trial.condition}" for trial in kept], return_inverse=True)[
             1
@@ -59,9 +71,13 @@ class Design:
         self.people, pairs = np.unique([(each.claimed, each.spoke) for each in kept], return_inverse=True)
         self.pairs = pairs.reshape(-1, 2)
 
+    def leaving_out(self, people: Iterable[str]) -> np.ndarray:
+        """Which trials have none of these people, on either side."""
+        return np.asarray(~np.isin(self.people, list(people))[self.pairs].any(axis=1))
+
     def fit(self, scorers: Collection[str], without: Iterable[str] = ()) -> VoiceCalibration:
-        """`without` names people whose trials are left out, on either side."""
-        used = ~np.isin(self.people, list(without))[self.pairs].any(axis=1)
+        """With no discount. `without` names people whose trials are left out."""
+        used = self.leaving_out(without)
         # Within one session the room passes for the voice, and a real login never shares a session.
         later = used & self.targets & self.across_sessions
         if len(np.unique(self.pairs[later])) >= _MIN_SPEAKERS_ACROSS_SESSIONS:
@@ -105,16 +121,26 @@ def require_support(sets: Sequence[TrialSet], rate: float) -> None:
 
 def write_calibration(models: Models, trials: Sequence[VoiceTrial]) -> None:
     systems: dict[str, VoiceCalibration] = {}
+    discounts = discounts_of(models.bundle)
     for strategy in get_args(Strategy):
         design = Design(trials, strategy, FusionSettings().gender_confidence)
-        active = [name for name in SCORERS if name in design.columns]
-        for size in range(1, len(active) + 1):
-            for scorers in combinations(active, size):
-                if (name := system_name(scorers, strategy)) not in systems:
-                    systems[name] = design.fit(scorers)
+        for scorers in subsets([name for name in SCORERS if name in design.columns]):
+            if (name := system_name(scorers, strategy)) not in systems:
+                systems[name] = replace(design.fit(scorers), discount=discounts[name])
     speakers = len({trial.claimed for trial in trials})
     documents = {name: calibration.document() for name, calibration in systems.items()}
     models.bundle.write_document(PART, {"speakers": speakers, "systems": documents})
+
+
+def discounts_of(bundle: Bundle) -> dict[str, float]:
+    """Only digits can refit these, so a calibration keeps the bundle's own, or else the built-in ones."""
+    documents = [each.document(PART) for each in (Bundle(), bundle) if each.has(PART)]
+    return {name: system["discount"] for each in documents for name, system in each["systems"].items()}
+
+
+def subsets(scorers: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    for size in range(1, len(scorers) + 1):
+        yield from combinations(scorers, size)
 
 
 def _fit_ratio(scores: Doubles, conditions: Doubles, targets: np.ndarray) -> Doubles:
@@ -159,12 +185,12 @@ def _regress(terms: Doubles, offsets: int, targets: np.ndarray, penalty: float) 
 def _fit_thresholds(ratios: Doubles, groups: np.ndarray, allowance: float) -> Doubles:
     """Impostors choose their conditions, so each set under each condition must come near the rate too."""
     rates = np.array(RATES)
-    each = [_tail(ratios[groups == group], allowance * rates) for group in np.unique(groups)]
-    highest: Doubles = np.max([_tail(ratios, rates), *each], axis=0)
+    each = [tail(ratios[groups == group], allowance * rates) for group in np.unique(groups)]
+    highest: Doubles = np.max([tail(ratios, rates), *each], axis=0)
     return highest
 
 
-def _tail(ratios: Doubles, rates: Doubles) -> Doubles:
+def tail(ratios: Doubles, rates: Doubles) -> Doubles:
     """The ratios that these shares of impostors reach, extrapolated past what the trials can show.
 
     Of true likelihood ratios, the share of impostors above t falls at least as fast as exp(-t).

@@ -33,6 +33,8 @@ class Login:
     code: str
     """The code of the challenge, whatever was said."""
     audio: Audio
+    other: str
+    """The impostor of this turn, who speaks in some kinds of login."""
 
 
 class DigitSpeakers:
@@ -79,7 +81,7 @@ class DigitSpeakers:
         )
         for kind, stored, first, second in cases:
             samples = np.concatenate([self._silence(0.2, 0.5), first, self._silence(0.1, 0.5), second])
-            yield Login(kind, speaker, stored, code, mu_law(samples))
+            yield Login(kind, speaker, stored, code, mu_law(samples), other)
 
     def say(self, speaker: str, digits: str, lot: int) -> Floats:
         takes = (self._lot(speaker, digit, lot) for digit in digits)

@@ -10,7 +10,9 @@ from voxgate.fusion.voice import VoiceFusion
 from voxgate.keyword.checker import Expected, TextChecker
 from voxgate.lab.answer_trials import Measured
 from voxgate.lab.calibrate_answers import Folds, open_set
+from voxgate.lab.calibrate_shared_words import held_out_fusion
 from voxgate.lab.digit_logins import DigitSpeakers, Login
+from voxgate.lab.digit_voices import measure_digit_voices
 from voxgate.lab.evaluate_enrollment import is_refused
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import Estimate, share_of
@@ -41,8 +43,11 @@ class LoginPath:
         self.workers, self.checker, self._rate = VoiceWorkers(models), TextChecker(models), rate
         self._voice, self._text = VoiceFusion.load(models.bundle, FusionSettings()), TextFusion(models.bundle)
 
-    def attempt(self, login: Login, enrolled: Enrolled, refit: Folds | None) -> Attempt:
-        """With `refit`, the words are judged by a calibration that never heard the claimed speaker."""
+    def attempt(
+        self, login: Login, enrolled: Enrolled, refit: Folds | None, fusion: VoiceFusion | None = None
+    ) -> Attempt:
+        """`refit` judges the words and `fusion` the voice, in place of the bundle's calibrations."""
+        fusion = fusion or self._voice
         heard = self.workers.hear([login.audio])
         if heard.quality.problem:
             return Attempt(login.kind, login.claimed, {})
@@ -59,9 +64,9 @@ class LoginPath:
         else:
             words = [self._text.knowledge([answer], heard.quality), self._text.code(code, heard.quality)]
         evidence = (
-            self._voice.identity(voice.whole, voice.hearing, self._rate),
+            fusion.identity(voice.whole, voice.hearing, self._rate),
             *words,
-            self._voice.identity(voice.code or {}, voice.hearing, self._rate),
+            fusion.identity(voice.code or {}, voice.hearing, self._rate),
         )
         return Attempt(login.kind, login.claimed, dict(zip(CHECKS, evidence, strict=True)))
 
@@ -69,16 +74,19 @@ class LoginPath:
 def attempt_logins(models: Models, folder: Path, turns: int, rate: float, folds: int | None) -> list[Attempt]:
     """`turns` logins of each kind against each speaker."""
     speakers, path, attempts = DigitSpeakers(folder), LoginPath(models, rate), []
-    refit = None
+    refit, without = None, None
     if folds:
         measured = open_set(folder, models).measure(path.checker, variants=True)
         refit = Folds(measured, measured, folds)
+        if "embedding" not in path.workers.scorers:
+            trials = measure_digit_voices(path.workers, folder)
+            without = held_out_fusion(models.bundle, trials, path.workers.scorers)
     for name in with_progress(speakers.names, "Logging in"):
         enrolled = path.workers.enroll(speakers.enrollment(name))
         if enrolled is None or is_refused(enrolled):
             raise SetupError(f"{folder}: the service would refuse the enrolment of {name}.")
         attempts += [
-            path.attempt(login, enrolled, refit)
+            path.attempt(login, enrolled, refit, without(frozenset((name, login.other))) if without else None)
             for turn in range(turns)
             for login in speakers.logins(name, turn)
         ]

@@ -1,17 +1,18 @@
 """Decides measured speaker trials as the fusion service does, and counts the errors."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
 
 from voxgate.fusion.settings import FusionSettings
 from voxgate.fusion.voice import SCORERS, Measures, VoiceFusion, system_name
-from voxgate.lab.calibrate_voice import Design
+from voxgate.lab.calibrate_voice import Design, discounts_of
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import Estimate, Figure, Trials, bootstrap_each
 from voxgate.lab.voice_trials import VoiceTrial
+from voxgate.models.bundle import Bundle
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.evidence import Evidence
 
@@ -35,8 +36,11 @@ def system_named(name: str) -> System:
 class Folds:
     """Deals people into folds, and judges a trial by a calibration that met neither of its two folds."""
 
-    def __init__(self, calibration: Sequence[VoiceTrial], tested: Iterable[VoiceTrial], count: int) -> None:
-        self._settings = FusionSettings()
+    def __init__(
+        self, calibration: Sequence[VoiceTrial], tested: Iterable[VoiceTrial], count: int, bundle: Bundle
+    ) -> None:
+        """The discounts for shared words stay those of the bundle."""
+        self._settings, self._discounts = FusionSettings(), discounts_of(bundle)
         self._design = Design(calibration, self._settings.gender_strategy, self._settings.gender_confidence)
         people = sorted({name for trial in tested for name in (trial.claimed, trial.spoke)})
         self._fold = dict(zip(people, np.random.default_rng(0).permutation(len(people)) % count, strict=True))
@@ -47,7 +51,8 @@ class Folds:
         @cache
         def without(folds: frozenset[int]) -> VoiceFusion:
             left_out = [person for person, fold in self._fold.items() if fold in folds]
-            return VoiceFusion({name: self._design.fit(system, left_out)}, self._settings)
+            calibration = replace(self._design.fit(system, left_out), discount=self._discounts[name])
+            return VoiceFusion({name: calibration}, self._settings)
 
         return lambda trial: without(frozenset((self._fold[trial.claimed], self._fold[trial.spoke])))
 

@@ -64,6 +64,8 @@ def write_model_card(
         "",
         "- Error rates hold for speakers, languages and channels like those of the calibration data.",
         "  Check them on yours with `voxgate evaluate`, and refit them with `voxgate calibrate`.",
+        "- Without CAM++, an enrolment that repeats a few words, such as digits, is held to a stricter",
+        "  threshold. How much stricter is fitted on spoken digits alone.",
         "- The gender classifiers say how a voice sounds, which need not be the person's gender.",
         "- The cohorts are models of the training speakers' voices, without their names.",
         "  Share the bundle only as far as those speakers' consent goes.",

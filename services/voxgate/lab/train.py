@@ -9,9 +9,11 @@ from pathlib import Path
 from voxgate.feature.front_end import FrontEnd
 from voxgate.fusion.voice import DEFAULT_RATE, RATES
 from voxgate.lab.calibrate_answers import calibrate_answers
+from voxgate.lab.calibrate_shared_words import write_discounts
 from voxgate.lab.calibrate_voice import calibrate_voice, require_support
 from voxgate.lab.corpus import Utterance, has_table, read_answer_trials, read_utterances
 from voxgate.lab.digit_replies import holds_digits
+from voxgate.lab.digit_voices import measure_digit_voices
 from voxgate.lab.held_out import hold_out
 from voxgate.lab.model_card import write_model_card
 from voxgate.lab.recipe import Recipe
@@ -20,6 +22,7 @@ from voxgate.lab.train_embedding import train_embedding_cohort
 from voxgate.lab.train_hmm import train_hmm
 from voxgate.lab.training_set import prepare
 from voxgate.lab.voice_trials import TrialSet
+from voxgate.lab.voice_workers import VoiceWorkers
 from voxgate.lab.whisper.head import train_phone_head
 from voxgate.models.bundle import Bundle
 from voxgate.models.engines import Models
@@ -66,6 +69,8 @@ class Training:
             voices, answers = _calibration_sets(sets, utterances)
             self._fit(utterances, self.features or Path(scratch, "features"), models)
             calibrate_voice(models, voices)
+            if digits := [folder for folder in answers if holds_digits(folder)]:
+                _calibrate_shared_words(models, digits)
             named = ", ".join(f"`{folder.resolve().name}`" for folder in self.calibrate_on)
             calibration = named or "recordings set aside from the corpus"
             write_model_card(models.bundle, utterances, self.recipe, self.seed, calibration, self.credit)
@@ -89,6 +94,15 @@ class Training:
         train_classic(examples, models.bundle, self.recipe, self.seed)
         train_embedding_cohort(examples, models, self.seed)
         train_phone_head(train_hmm(examples, models.bundle, self.seed), models, self.seed)
+
+
+def _calibrate_shared_words(models: Models, folders: Sequence[Path]) -> None:
+    workers = VoiceWorkers(replace(models, engines=frozenset()))
+    trials = [trial for folder in folders for trial in measure_digit_voices(workers, folder)]
+    try:
+        write_discounts(models.bundle, trials)
+    except SetupError as shortfall:
+        _warn(f"{shortfall} The built-in discount for shared words is kept, unchecked on these models.")
 
 
 def _require_trainable(utterances: Sequence[Utterance], when: str = "") -> None:
@@ -120,7 +134,8 @@ def _calibration_sets(sets: Sequence[Path], trained_on: Sequence[Utterance]) -> 
         _warn(f"The default threshold will be extrapolated. {shortfall}")
     if not any(map(holds_digits, answers)):
         _warn(
-            "No set holds spoken digits, so codes keep the built-in calibration, unchecked on these models."
+            "No set holds spoken digits, so codes keep the built-in calibration, and voices the built-in "
+            "discount for shared words, unchecked on these models."
         )
     return voices, answers
 

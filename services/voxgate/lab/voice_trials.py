@@ -59,7 +59,10 @@ class TrialSet:
 
     def measure(self, workers: VoiceWorkers) -> list[VoiceTrial]:
         """One trial for each row of the table, in its order."""
-        enrolled = {name: self._enroll(workers, name, recordings) for name, recordings in self._recordings()}
+        enrolled = {
+            name: _enroll(workers, recordings, f"{self.folder}: {name}")
+            for name, recordings in self._recordings()
+        }
         trials: dict[int, VoiceTrial] = {}
         for path in self._paths("Scoring"):
             trials |= self._run(workers, path, read_file(path), enrolled, AS_RECORDED)
@@ -70,11 +73,8 @@ class TrialSet:
         rng = np.random.default_rng(seed)
         whole, short, telephone = {}, {}, {}
         for name, recordings in self._recordings():
-            whole[name] = self._enroll(workers, name, recordings)
-            short[name] = self._enroll(workers, name, recordings, _SHORTEST_ENROLLMENT)
-            joined = np.concatenate([soxr.resample(*audio, SAMPLE_RATE) for audio in recordings])
-            line = augment.add_telephone(joined, rng), SAMPLE_RATE
-            telephone[name] = workers.enroll([line]) or whole[name]
+            copies = enroll_copies(workers, recordings, rng, f"{self.folder}: {name}")
+            whole[name], short[name], telephone[name] = copies
         trials: list[VoiceTrial] = []
         for path in self._paths("Calibrating"):
             for condition, samples in _copies(soxr.resample(*read_file(path), SAMPLE_RATE), rng):
@@ -89,13 +89,6 @@ class TrialSet:
 
     def _paths(self, verb: str) -> Iterator[Path]:
         yield from with_progress(self._by_path, f"{verb} {self.folder.name}")
-
-    def _enroll(
-        self, workers: VoiceWorkers, name: str, recordings: list[Audio], limit: float = 0
-    ) -> Enrolled:
-        if not (enrolled := workers.enroll(recordings, limit)):
-            raise SetupError(f"{self.folder}: the enrolment audio of {name!r} holds no speech.")
-        return enrolled
 
     def _run(
         self, workers: VoiceWorkers, path: Path, audio: Audio, enrolled: dict[str, Enrolled], condition: str
@@ -119,6 +112,21 @@ class TrialSet:
         return VoiceTrial(
             row.speaker, spoke, row.target, genders[0], across, apart, self.folder, condition, measured
         )
+
+
+def enroll_copies(
+    workers: VoiceWorkers, recordings: list[Audio], rng: np.random.Generator, who: str
+) -> tuple[Enrolled, Enrolled, Enrolled]:
+    """Whole, short and by telephone. `who` is for the error message."""
+    whole, short = _enroll(workers, recordings, who), _enroll(workers, recordings, who, _SHORTEST_ENROLLMENT)
+    joined = np.concatenate([soxr.resample(*audio, SAMPLE_RATE) for audio in recordings])
+    return whole, short, workers.enroll([(augment.add_telephone(joined, rng), SAMPLE_RATE)]) or whole
+
+
+def _enroll(workers: VoiceWorkers, recordings: list[Audio], who: str, limit: float = 0) -> Enrolled:
+    if not (enrolled := workers.enroll(recordings, limit)):
+        raise SetupError(f"{who} has no speech in the enrolment audio.")
+    return enrolled
 
 
 def _copies(samples: Floats, rng: np.random.Generator) -> Iterator[tuple[str, Floats]]:

@@ -13,12 +13,13 @@ from voxgate.speaker import classic, embedding
 from voxgate.speaker.classic_settings import ClassicSettings
 from voxgate.speaker.embedding import EmbeddingPrint, EmbeddingScorer, pieces_of, unit
 from voxgate.speaker.mixture import likeness_of_halves
+from voxgate.speaker.recurrence import recurrence
 from voxgate.speaker.repetition import repeated_share
 
 Measures = dict[str, float]
 
-# Kept beside the voiceprints for calibration: the enrolment's seconds of speech, and its bandwidth.
-_CONDITIONS, _CONDITIONS_FORM = "conditions", struct.Struct("<f?")
+# Kept beside the voiceprints for calibration: the enrolment's seconds of speech, bandwidth and recurrence.
+_CONDITIONS, _CONDITIONS_FORM = "conditions", struct.Struct("<f?f")
 _MAX_REPEATED_SHARE = 1 / 3
 _MIN_EMBEDDING_LIKENESS, _MIN_IVECTOR_LIKENESS = 0.5, 0.47
 _MIN_PIECE_SECONDS = 1.0
@@ -68,7 +69,7 @@ class Scorers:
     def __init__(self, models: Models, settings: ClassicSettings) -> None:
         self._classic = classic.ClassicSystems(models.bundle, settings)
         self._embedding = EmbeddingScorer(models) if "campplus" in models.engines else None
-        self.voiceprint_models = {**self._classic.voiceprint_models, _CONDITIONS: "1"}
+        self.voiceprint_models = {**self._classic.voiceprint_models, _CONDITIONS: "2"}
         if self._embedding:
             self.voiceprint_models[embedding.SCORER] = self._embedding.model
 
@@ -77,7 +78,8 @@ class Scorers:
         if not speech.voiced.any() or len(telephone) != len(speech):
             raise InvalidArgument("INVALID_REQUEST", "An enrolment needs speech, and its telephone copy.")
         voiceprints, ivector = self._classic.build(speech, telephone, quality)
-        voiceprints[_CONDITIONS] = _CONDITIONS_FORM.pack(speech.speech_seconds, quality.narrowband)
+        conditions = speech.speech_seconds, quality.narrowband, recurrence(speech)
+        voiceprints[_CONDITIONS] = _CONDITIONS_FORM.pack(*conditions)
         pieces = pieces_of(speech)
         seconds = np.array([speech.within(piece).speech_seconds for piece in pieces], np.float32)
         telling = seconds >= min(_MIN_PIECE_SECONDS, seconds.max())
@@ -94,11 +96,15 @@ class Scorers:
 
     def load_claim(self, voiceprints: Mapping[str, bytes], male_log_odds: float) -> Claim:
         """Needs a voiceprint for each of `voiceprint_models`. May wait briefly for Redis."""
-        seconds, narrowband = _CONDITIONS_FORM.unpack(voiceprints[_CONDITIONS])
+        seconds, narrowband, recurring = _CONDITIONS_FORM.unpack(voiceprints[_CONDITIONS])
         return Claim(
             self._classic.load_claim(voiceprints, male_log_odds),
             EmbeddingPrint.decode(voiceprints[embedding.SCORER]) if self._embedding else None,
-            {"enrolled-seconds": seconds, "enrolled-narrowband": float(narrowband)},
+            {
+                "enrolled-seconds": seconds,
+                "enrolled-narrowband": float(narrowband),
+                "enrolled-recurrence": recurring,
+            },
         )
 
     def forget(self, voiceprints: Mapping[str, bytes], male_log_odds: float) -> None:

@@ -6,7 +6,7 @@ PIP := $(BIN)/python -m pip --quiet --disable-pip-version-check
 INSTALL := $(PIP) install --no-compile
 PINNED := $(INSTALL) --constraint constraints.txt
 
-.PHONY: install run demo test lint lint-protos test-models check-install bench protos pins
+.PHONY: install run demo test lint lint-protos test-models check-install bench bench-interfaces protos pins
 
 install: .venv/has-base
 
@@ -31,6 +31,9 @@ test-models: .venv/has-dev
 
 bench: .venv/has-bench
 	$(BIN)/python benchmarks/login.py $(SPEECH)/dev
+
+bench-interfaces: .venv/has-base
+	$(BIN)/python benchmarks/interfaces.py $(SPEECH)/dev
 
 check-install: test-models
 	$(BIN)/pytest tests/install/full_installs.py

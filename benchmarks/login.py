@@ -8,11 +8,12 @@ import argparse
 import json
 import os
 import re
-import subprocess
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +23,7 @@ from rich import print as show
 from rich.progress import track
 from rich.table import Table
 from threadpoolctl import threadpool_limits
-from workload import FORMAT, Reply, Server
+from workload import FORMAT, Reply, Server, User, chunks
 
 from voxgate.client import Decision, recording
 from voxgate.feature.front_end import HOP
@@ -47,7 +48,7 @@ TARGETS = {
     "enrollment_vs_real_time": "≥ 30",
 }
 BUILD = Path("build")
-_CHUNK_BYTES, _CHUNK_SECONDS = 640, 0.02
+_LONGEST_REPLY = 10
 
 Samples = dict[str, list[float]]
 
@@ -62,24 +63,26 @@ def unary(server: Server, reply: Reply) -> Decision:
     return server.client.authenticate(reply.challenge_id, recording(reply.pcm, FORMAT))
 
 
-def streamed(server: Server, reply: Reply, leave_open: bool) -> tuple[Decision, float]:
-    """At speaking pace. Returns the seconds from the last chunk of speech to the decision."""
+def streamed(
+    server: Server, reply: Reply, chunk_seconds: float = 0.02, paced: bool = True, leave_open: bool = False
+) -> tuple[Decision, float]:
+    """Also returns the seconds from the last chunk of speech to the decision."""
     spoken_at = []
 
     def microphone() -> Iterator[bytes]:
-        line, started = reply.pcm + bytes(4 * 2 * SAMPLE_RATE * leave_open), time.monotonic()
-        for index, start in enumerate(range(0, len(line), _CHUNK_BYTES)):
-            time.sleep(max(0, started + index * _CHUNK_SECONDS - time.monotonic()))
-            if start < len(reply.pcm):
+        sent = 0
+        for chunk in chunks(reply.pcm + bytes(4 * 2 * SAMPLE_RATE * leave_open), chunk_seconds, paced):
+            if sent < len(reply.pcm):
                 spoken_at.append(time.monotonic())
-            yield line[start : start + _CHUNK_BYTES]
+            sent += len(chunk)
+            yield chunk
 
     decision = server.client.authenticate_stream(reply.challenge_id, microphone(), format=FORMAT)
     return decision, time.monotonic() - spoken_at[-1]
 
 
 def time_logins(server: Server, models: Models, sherpa: SherpaEmbedding, passes: int) -> Samples:
-    """A login that was not accepted is left out for every contender."""
+    """A login that is too long, or was not accepted, is left out for every contender."""
     search, transcribe = KeyphraseSearch(), Transcription(models.folder / "whisper-tiny", BUILD)
     found: Samples = defaultdict(list)
     for index, user in enumerate(track(server.users * (passes + 1), "Logins")):
@@ -94,7 +97,7 @@ def time_logins(server: Server, models: Models, sherpa: SherpaEmbedding, passes:
             continue
         embedding = cpu_of(sherpa, reply.samples)
         fast, whisper = cpu_of(search, reply.pcm, reply.words), cpu_of(transcribe, reply.samples)
-        if index >= len(server.users):
+        if index >= len(server.users) and reply.seconds <= _LONGEST_REPLY:
             found["accepted"].append(accepted)
             row = {
                 "seconds": reply.seconds,
@@ -108,24 +111,42 @@ def time_logins(server: Server, models: Models, sherpa: SherpaEmbedding, passes:
 
 
 def time_streams(server: Server, sherpa: SherpaEmbedding) -> Samples:
+    """One caller at a time. Replies differ in their codes, so costs are compared for each second of audio."""
     search, found = KeyphraseSearch(), defaultdict(list)
-    for index, user in enumerate(track(server.users, "Paced streams")):
-        before = server.cpu_seconds()
-        reply = server.challenge(user)
-        decision, wait = streamed(server, reply, leave_open=False)
-        middle = server.cpu_seconds()
-        twin = server.challenge(user)
-        if unary(server, twin) and decision:
-            # The two replies differ in their codes, and so a little in length.
-            unary_rate = (server.cpu_seconds() - middle) / twin.seconds
-            found["streamed_vs_unary"].append((middle - before) / reply.seconds / unary_rate)
-            found["wait"].append(wait)
-            found["fast"].append(cpu_of(sherpa, reply.samples) + cpu_of(search, reply.pcm, reply.words))
-        if index % 4 == 0:
-            decision, wait = streamed(server, server.challenge(user), leave_open=True)
-            found["open_wait"] += [wait] * decision.accepted
+
+    def cost(user: User, send: Callable[[Server, Reply], object]) -> float:
+        before, reply = server.cpu_seconds(), server.challenge(user)
+        send(server, reply)
+        return (server.cpu_seconds() - before) / reply.seconds
+
+    def paced(server: Server, reply: Reply) -> None:
+        found["wait"].append(streamed(server, reply)[1])
+        found["fast"].append(cpu_of(sherpa, reply.samples) + cpu_of(search, reply.pcm, reply.words))
+
+    for user in track(server.users, "Streams"):
+        live, whole, rushed = (cost(user, send) for send in (paced, unary, partial(streamed, paced=False)))
+        found["streamed_vs_unary"].append(live / whole)
+        found["unpaced_vs_unary"].append(rushed / whole)
+        found["open_wait"].append(streamed(server, server.challenge(user), leave_open=True)[1])
         server.client.unlock(user.name)
     return found
+
+
+def cost_of_a_crowd(server: Server, send: Callable[[Server, Reply], object]) -> float:
+    """CPU for each second of audio, when all users log in a quarter of a second apart."""
+
+    def log_in(place: int, user: User) -> float:
+        time.sleep(place / 4)
+        send(server, reply := server.challenge(user))
+        return reply.seconds
+
+    before = server.cpu_seconds()
+    with ThreadPoolExecutor(len(server.users)) as threads:
+        seconds = sum(threads.map(log_in, count(), server.users))
+    cost = (server.cpu_seconds() - before) / seconds
+    for user in server.users:
+        server.client.unlock(user.name)
+    return cost
 
 
 def time_embeddings(corpus: Path, models: Models, sherpa: SherpaEmbedding) -> list[float]:
@@ -161,11 +182,7 @@ def throughput(server: Server, cores: set[int]) -> float:
 
 def time_command(server: Server, clip: Path) -> float:
     started = time.monotonic()
-    result = subprocess.run(
-        [server.command, "verify", server.users[0].name, clip], env=server.environment, capture_output=True
-    )
-    if result.returncode == 2:
-        raise SystemExit(result.stderr)
+    server.run("verify", server.users[0].name, clip)
     return time.monotonic() - started
 
 
@@ -185,6 +202,8 @@ def measure(dev: Path, passes: int) -> tuple[Samples, Samples]:
             time_command(server, next((dev / "digits").glob(f"7_{server.users[0].speaker}_*")))
             for _ in range(5)
         ]
+        ways = (unary, streamed, partial(streamed, chunk_seconds=0.1))
+        crowds = np.array([[cost_of_a_crowd(server, send) for send in ways] for _ in range(3)])
         rates = [(throughput(small, one), throughput(server, two)) for _ in range(4)][1:]
         figures = {
             "cpu_vs_fast_peer": np.divide(logins["fast"], logins["ours"]),
@@ -201,7 +220,14 @@ def measure(dev: Path, passes: int) -> tuple[Samples, Samples]:
         }
     details = {f"{name}_cpu_ms": np.multiply(logins[name], 1000) for name in ("ours", "fast", "whisper")}
     details |= {"wait_ms": np.multiply(streams["wait"], 1000), "reply_seconds": logins["seconds"]}
+    short = np.less(logins["seconds"], 5)
+    details |= {
+        f"{name}_under_5_s": figures[name][short] for name in ("cpu_vs_fast_peer", "cpu_vs_whisper_peer")
+    }
     return figures, details | {
+        "unpaced_vs_unary": streams["unpaced_vs_unary"],
+        "crowd_streamed_vs_unary": crowds[:, 1] / crowds[:, 0],
+        "crowd_100_ms_chunks_vs_unary": crowds[:, 2] / crowds[:, 0],
         "logins_per_second_on_two_cores": [both for _, both in rates],
         "accepted_share": [np.mean(logins["accepted"])],
     }
@@ -210,7 +236,7 @@ def measure(dev: Path, passes: int) -> tuple[Samples, Samples]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dev", type=Path, help="a folder with the speech sets digits and read")
-    parser.add_argument("--passes", type=int, default=2, help="logins for each of the 24 users")
+    parser.add_argument("--passes", type=int, default=3, help="logins for each of the 24 users")
     arguments = parser.parse_args()
     BUILD.mkdir(exist_ok=True)
     threadpool_limits(1)

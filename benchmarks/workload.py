@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -21,7 +22,8 @@ from voxgate.lab.digit_logins import ANSWER, CODE, DigitSpeakers
 from voxgate.runtime.speech import SAMPLE_RATE, Floats
 
 FORMAT = pcm16(SAMPLE_RATE)
-_ANSWER_DIGITS = (4, 6, 8, 11)
+# With the code, these take from about 3 s to 10 s.
+_ANSWER_DIGITS = (2, 4, 6, 8)
 _DIGITS_RATE = 8000
 
 
@@ -50,6 +52,15 @@ class Reply:
     @property
     def seconds(self) -> float:
         return len(self.samples) / SAMPLE_RATE
+
+
+def chunks(pcm: bytes, seconds: float, paced: bool) -> Iterator[bytes]:
+    """If `paced`, each comes when a microphone would give it."""
+    size, started = 2 * round(seconds * SAMPLE_RATE), time.monotonic()
+    for index, start in enumerate(range(0, len(pcm), size)):
+        if paced:
+            time.sleep(max(0, started + index * seconds - time.monotonic()))
+        yield pcm[start : start + size]
 
 
 class Server:
@@ -82,7 +93,7 @@ class Server:
         self.client = Client(address, self.environment["VOXGATE_API_KEY"])
         self.users: list[User] = []
 
-    def enroll_everyone(self) -> float:
+    def enroll_everyone(self, suffix: str = "") -> float:
         """Returns the seconds of audio enrolled in each second."""
         rng, audio_seconds, wall_seconds = random.Random(0), 0.0, 0.0
         for speaker in self._speakers.names:
@@ -90,7 +101,9 @@ class Server:
             recordings = [recording(as_pcm(take), FORMAT) for take in takes]
             for length in _ANSWER_DIGITS:
                 user = User(
-                    f"{speaker}-{length}", speaker, "".join(rng.sample("01234567890123456789", length))
+                    f"{speaker}-{length}{suffix}",
+                    speaker,
+                    "".join(rng.sample("01234567890123456789", length)),
                 )
                 started = time.monotonic()
                 self.client.enroll(user.name, *recordings, consent=True, questions={"Number?": user.answer})
@@ -110,6 +123,14 @@ class Server:
         ]
         samples = soxr.resample(np.trim_zeros(np.concatenate(parts), "b"), _DIGITS_RATE, SAMPLE_RATE)
         return Reply(challenge.id, user.answer + code, samples, as_pcm(samples))
+
+    def run(self, *arguments: object) -> str:
+        """A `voxgate` command against this server. It may reject, but not fail."""
+        command = [self.command, *map(str, arguments)]
+        result = subprocess.run(command, env=self.environment, capture_output=True, text=True)
+        if result.returncode == 2:
+            raise SystemExit(result.stderr)
+        return result.stdout
 
     def cpu_seconds(self) -> float:
         """Of all its threads. Linux names another process's CPU clock by this number."""

@@ -69,7 +69,8 @@ class Decoder:
         states = self.follow(audio, [self._token(word) for word in words[:-1]])
         groups = (*choices, *sorted({(word,) for word in words if not any(word in each for each in choices)}))
         embeddings, starts = self._ways(groups)
-        scores = np.logaddexp.reduceat(states @ embeddings.T, starts, axis=1)
+        logits = (embeddings @ states.T).T.astype(np.float64)
+        scores = np.log(np.add.reduceat(np.exp(logits - logits.max(axis=1, keepdims=True)), starts, axis=1))
         own = np.array([[word in each for each in groups] for word in words])
         odds: list[float] = (
             scores[own] - np.logaddexp.reduce(np.where(own, -np.inf, scores), axis=1)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voxgate.runtime.limits import MIN_SPEECH_SECONDS
-from voxgate.runtime.speech import FRAME_RATE, Floats, Problem, Quality, Speech
+from voxgate.runtime.speech import FRAME_RATE, Floats, Problem, Quality, Speech, level_db
 
 MIN_SNR_DB = 3.0
 MAX_CLIPPED_SHARE = 0.1
@@ -41,7 +41,7 @@ class QualityMeter:
         audible = self._power[self._power > _DIGITAL_SILENCE_DB]
         if seconds < _BLIP_SECONDS or not len(audible):
             return Quality(seconds, 0.0, 0.0, False, Problem.NO_SPEECH)
-        speech_db = 10 * np.log10(np.mean(10 ** (self._power[self._voiced] / 10)))
+        speech_db = level_db(self._power[self._voiced])
         # The quietest frames, in the margins and between syllables, hold the background alone.
         snr_db = float(speech_db - np.sort(audible)[len(audible) // 20])
         clipped = self._clipped / max(self._samples, 1)

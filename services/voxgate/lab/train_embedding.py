@@ -9,9 +9,9 @@ from rich.progress import track
 from voxgate.lab.training_set import Example
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
-from voxgate.runtime.speech import Floats
+from voxgate.runtime.speech import Floats, Span
 from voxgate.speaker.campplus import Embedder
-from voxgate.speaker.embedding import COHORT_PART, NARROW, WIDE, unit
+from voxgate.speaker.embedding import COHORT_PART, NARROW, WIDE, sounding, unit
 
 _BANDS = {"clean": WIDE, "noise": WIDE, "telephone": NARROW}
 _MIN_SPEAKERS, _MAX_SPEAKERS = 8, 1000
@@ -32,8 +32,9 @@ def train_embedding_cohort(examples: Sequence[Example], models: Models, seed: in
     embedder, rng = Embedder(models.prepared("campplus")), np.random.default_rng(seed)
 
     def embed_clip(example: Example) -> Floats:
-        fbank, length = example.speech().fbank, int(rng.integers(*_CLIP_FRAMES))
-        return embedder.embed(fbank[rng.integers(max(1, len(fbank) - length)) :][:length])
+        speech, length = example.speech(), int(rng.integers(*_CLIP_FRAMES))
+        start = int(rng.integers(max(1, len(speech) - length)))
+        return embedder.embed(sounding(speech.within(Span(start, start + length))))
 
     means = []
     for index in track(np.sort(rng.permutation(len(speakers))[:_MAX_SPEAKERS]), "Embedding cohort"):

@@ -74,6 +74,11 @@ class Speech:
         return cls(*(np.concatenate([getattr(piece, f.name) for piece in pieces]) for f in fields(cls)))
 
 
+def level_db(power: Floats) -> float:
+    """The mean of powers that are in dB."""
+    return float(10 * np.log10(np.mean(10 ** (power / 10))))
+
+
 class Problem(IntEnum):
     """Why audio cannot be judged. The numbers are those of AudioProblem in the API."""
 

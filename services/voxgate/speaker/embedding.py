@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 
 from voxgate.models.engines import Models
-from voxgate.runtime.speech import Floats, Span, Speech
+from voxgate.runtime.speech import Floats, Span, Speech, level_db
 from voxgate.speaker.campplus import Embedder
 
 SCORER = "embedding"
@@ -23,6 +23,7 @@ _PIECE_FRAMES, _MIN_PIECE_FRAMES = 250, 200
 _NEAREST_SHARE = 0.25
 # Less speech than this beside the code is not worth a pass of its own.
 _MIN_VOICED_FRAMES = 30
+_QUIET_DB = 15
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,13 @@ def pieces_of(speech: Speech) -> list[Span]:
     return pieces
 
 
+def sounding(speech: Speech) -> Floats:
+    """The filter banks without the quiet around words, which says nothing of a voice and costs as much."""
+    if not speech.voiced.any():
+        return speech.fbank
+    return speech.fbank[speech.voiced | (speech.power > level_db(speech.power[speech.voiced]) - _QUIET_DB)]
+
+
 class EmbeddingScorer:
     def __init__(self, models: Models) -> None:
         self._embedder = Embedder(models.prepared("campplus"))
@@ -68,7 +76,7 @@ class EmbeddingScorer:
 
     def embed_pieces(self, speech: Speech, pieces: list[Span]) -> Floats:
         """(pieces, 192)"""
-        return np.array([self._embedder.embed(speech.fbank[start:end]) for start, end in pieces])
+        return np.array([self._embedder.embed(sounding(speech.within(piece))) for piece in pieces])
 
     def centred(self, embeddings: Floats, narrowband: bool) -> Floats:
         return unit(embeddings - self._centres[int(narrowband)])
@@ -81,12 +89,13 @@ class EmbeddingScorer:
         """
         embedder = self._embedder
         if code is None or not speech.voiced[slice(*code)].any():
-            return (embedder.embed(speech.fbank) if speech.voiced.any() else None), None
-        frames = embedder.frames(speech.fbank[slice(*code)])
+            return (embedder.embed(sounding(speech)) if speech.voiced.any() else None), None
+        frames = embedder.frames(sounding(speech.within(code)))
         within = embedder.pool([frames])
-        if np.delete(speech.voiced, slice(*code)).sum() < _MIN_VOICED_FRAMES:
+        rest = Speech.join([speech.within(Span(0, code.start)), speech.within(Span(code.end, len(speech)))])
+        if rest.voiced.sum() < _MIN_VOICED_FRAMES:
             return within, within
-        return embedder.pool([embedder.frames(np.delete(speech.fbank, slice(*code), axis=0)), frames]), within
+        return embedder.pool([embedder.frames(sounding(rest)), frames]), within
 
     def score(self, heard: Floats | None, narrowband: bool, voiceprint: EmbeddingPrint) -> dict[str, float]:
         if heard is None:

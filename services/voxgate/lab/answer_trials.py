@@ -23,7 +23,7 @@ from voxgate.keyword.measures import Measures
 from voxgate.keyword.text import Words, spoken
 from voxgate.lab import augment
 from voxgate.lab.corpus import AnswerTrial, has_table, read_answer_trials, read_utterances
-from voxgate.lab.progress import with_progress
+from voxgate.lab.progress import in_parallel, with_progress
 from voxgate.runtime.errors import InvalidArgument
 from voxgate.runtime.speech import SAMPLE_RATE, Quality, Span, Speech
 
@@ -63,19 +63,24 @@ class AnswerSet:
 
     def measure(self, checker: TextChecker, variants: bool = False) -> list[Measured]:
         """The set's own trials in their order, then any variants."""
+        jobs = ((checker, speaker, variants) for speaker in with_progress(self._rows, "Answers"))
+        measured = list(in_parallel(self._measure_speaker, jobs))
+        own = {row: trial for rows, _ in measured for row, trial in rows.items()}
+        return [own[row] for row in range(len(own))] + [trial for _, made in measured for trial in made]
+
+    def _measure_speaker(
+        self, checker: TextChecker, speaker: str, variants: bool
+    ) -> tuple[dict[int, Measured], list[Measured]]:
         own: dict[int, Measured] = {}
-        made: list[Measured] = []
-        for speaker, recordings in with_progress(self._rows.items(), "Answers"):
-            maker = _Variants(checker, speaker, self._front_end)
-            for (path, language), rows in recordings.items():
-                audio, trials = read_file(path), [self._trials[row] for row in rows]
-                heard = hear(*audio, self._front_end)
-                own |= zip(rows, _measure(checker, heard, trials, "", speaker), strict=True)
-                if variants:
-                    made += maker.degraded(soxr.resample(*audio, SAMPLE_RATE), trials)
-                    maker.cut(heard, trials, language)
-            made += maker.short_answers()
-        return [own[row] for row in range(len(own))] + made
+        maker, made = _Variants(checker, speaker, self._front_end), []
+        for (path, language), rows in self._rows[speaker].items():
+            audio, trials = read_file(path), [self._trials[row] for row in rows]
+            heard = hear(*audio, self._front_end)
+            own |= zip(rows, _measure(checker, heard, trials, "", speaker), strict=True)
+            if variants:
+                made += maker.degraded(soxr.resample(*audio, SAMPLE_RATE), trials)
+                maker.cut(heard, trials, language)
+        return own, [*made, *maker.short_answers()]
 
 
 class _Variants:

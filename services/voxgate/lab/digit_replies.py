@@ -1,7 +1,7 @@
 """Measures codes and phone numbers, joined from recordings of single digits and sent as 8 kHz mu-law."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -12,12 +12,15 @@ from voxgate.keyword.checker import Expected, TextChecker
 from voxgate.keyword.measures import Measures
 from voxgate.lab.answer_trials import Measured
 from voxgate.lab.digit_logins import ANSWER, CODE, DigitSpeakers, mu_law
-from voxgate.lab.progress import with_progress
-from voxgate.runtime.speech import Span
+from voxgate.lab.progress import in_parallel, with_progress
+from voxgate.runtime.speech import Floats, Span
 
 _REPLIES = 50
 _PHONE_NUMBER, _CODE_DIGITS = 10, 6
 _LONGEST_PAUSE = 4000
+
+_Texts = dict[str, str]
+_Trials = Callable[[TextChecker, Heard, _Texts, _Texts], Iterator[tuple[str, str, Measures]]]
 
 
 def holds_digits(folder: Path) -> bool:
@@ -31,7 +34,20 @@ class DigitSet:
 
     def measure(self, checker: TextChecker, variants: bool = False) -> list[Measured]:
         """Codes said alone, and as variants a phone number followed by a code. Each call makes the same."""
-        speakers, measured = DigitSpeakers(self._folder), []
+
+        def measure(
+            speaker: str, trials: _Trials, samples: Floats, numbers: _Texts, codes: _Texts
+        ) -> list[Measured]:
+            heard = hear(*mu_law(samples), self._front_end)
+            return [
+                Measured(group, kind, kind == "exact", speaker, measures, heard.quality)
+                for group, kind, measures in trials(checker, heard, numbers, codes)
+            ]
+
+        return [trial for trials in in_parallel(measure, self._made(variants)) for trial in trials]
+
+    def _made(self, variants: bool) -> Iterator[tuple[str, _Trials, Floats, _Texts, _Texts]]:
+        speakers = DigitSpeakers(self._folder)
         for speaker in with_progress(speakers.names, "Digits"):
             rng = np.random.default_rng(zlib.crc32(speaker.encode()))
             for _ in range(self._replies):
@@ -39,18 +55,13 @@ class DigitSet:
                 first, second = speakers.say(speaker, number, ANSWER), speakers.say(speaker, code, CODE)
                 pause = np.zeros(rng.integers(_LONGEST_PAUSE), np.float32)
                 numbers, codes = _mistakes(number, rng), _mistakes(code, rng)
-                sorts = [(_alone, [pause, second])] + [(_after_number, [first, pause, second])] * variants
-                for trials, parts in sorts:
-                    heard = hear(*mu_law(np.concatenate(parts)), self._front_end)
-                    measured += [
-                        Measured(group, kind, kind == "exact", speaker, measures, heard.quality)
-                        for group, kind, measures in trials(checker, heard, numbers, codes)
-                    ]
-        return measured
+                yield speaker, _alone, np.concatenate([pause, second]), numbers, codes
+                if variants:
+                    yield speaker, _after_number, np.concatenate([first, pause, second]), numbers, codes
 
 
 def _alone(
-    checker: TextChecker, heard: Heard, numbers: dict[str, str], codes: dict[str, str]
+    checker: TextChecker, heard: Heard, numbers: _Texts, codes: _Texts
 ) -> Iterator[tuple[str, str, Measures]]:
     """As `TextChecker.check`, but hearing the reply once for all its codes."""
     speech = heard.speech
@@ -60,7 +71,7 @@ def _alone(
 
 
 def _after_number(
-    checker: TextChecker, heard: Heard, numbers: dict[str, str], codes: dict[str, str]
+    checker: TextChecker, heard: Heard, numbers: _Texts, codes: _Texts
 ) -> Iterator[tuple[str, str, Measures]]:
     scores = checker.check(heard.speech, Expected("en", list(numbers.values()), codes["exact"]))
     yield from (("phone number", kind, each) for kind, each in zip(numbers, scores.answers, strict=True))
@@ -69,7 +80,7 @@ def _after_number(
     yield "code after it", "wrong", wrong.code or {}
 
 
-def _mistakes(said: str, rng: np.random.Generator) -> dict[str, str]:
+def _mistakes(said: str, rng: np.random.Generator) -> _Texts:
     """Expected texts, named after the mistake that saying `said` would be."""
     place, gap = rng.integers(len(said)), rng.integers(len(said) + 1)
     texts = {

@@ -24,10 +24,8 @@ _SEED = 1
 def measure_digit_voices(workers: VoiceWorkers, folder: Path) -> list[VoiceTrial]:
     """Everyone against everyone, with an enrolment that is whole, short or made by telephone."""
     speakers, rng = DigitSpeakers(folder, _SEED), np.random.default_rng(_SEED)
-    enrolled = {
-        name: enroll_copies(workers, speakers.enrollment(name), rng, f"{folder}: {name}")
-        for name in speakers.names
-    }
+    people = ((speakers.enrollment(name), f"{folder}: {name}") for name in speakers.names)
+    enrolled = dict(zip(speakers.names, enroll_copies(workers, people, rng), strict=True))
     trials = []
     for spoke in with_progress(speakers.names, "Voices on digits"):
         for _ in range(_REPLIES):

@@ -11,7 +11,7 @@ from voxgate.lab import augment
 from voxgate.lab.corpus import Utterance, read_utterances
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import share_of
-from voxgate.lab.progress import with_progress
+from voxgate.lab.progress import in_parallel, with_progress
 from voxgate.lab.voice_workers import Enrolled, VoiceWorkers
 from voxgate.runtime.errors import InvalidArgument, SetupError
 from voxgate.runtime.speech import SAMPLE_RATE, Floats, Seconds
@@ -31,10 +31,13 @@ def is_refused(enrolled: Enrolled | None) -> bool:
 
 
 def evaluate_enrollment(workers: VoiceWorkers, folders: Sequence[Path]) -> Findings:
+    def judge(kind: str, speaker: str, recordings: list[Floats]) -> tuple[str, str, bool]:
+        return kind, speaker, is_refused(workers.enroll([(each, SAMPLE_RATE) for each in recordings]))
+
     outcomes: dict[str, dict[str, bool]] = defaultdict(dict)
     for folder in folders:
-        for kind, speaker, recordings in enrollment_cases(folder):
-            outcomes[kind][speaker] = is_refused(workers.enroll([(each, SAMPLE_RATE) for each in recordings]))
+        for kind, speaker, outcome in in_parallel(judge, enrollment_cases(folder)):
+            outcomes[kind][speaker] = outcome
     refused = {kind: share_of(list(each.values()), list(each)) for kind, each in outcomes.items()}
     return Findings(
         "Enrolments", {"cases": {k: len(each) for k, each in outcomes.items()}, "refused": refused}

@@ -7,7 +7,7 @@ from pathlib import Path
 from voxgate.lab.corpus import Utterance, read_utterances
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import Estimate, Trials, bootstrap, share_of
-from voxgate.lab.progress import with_progress
+from voxgate.lab.progress import in_parallel, with_progress
 from voxgate.lab.voice_workers import VoiceWorkers
 from voxgate.runtime.errors import SetupError
 
@@ -25,13 +25,12 @@ class Classified:
 
 def classify(workers: VoiceWorkers, folder: Path) -> list[Classified]:
     """One for each utterance, in the table's order."""
-    results = []
-    for utterance in with_progress(read_utterances(folder), "Classifying"):
+
+    def classified(utterance: Utterance) -> Classified:
         heard = workers.hear([utterance.audio()])
-        results.append(
-            Classified(utterance, workers.prepare(heard).male_log_odds if heard.speech.voiced.any() else 0)
-        )
-    return results
+        return Classified(utterance, workers.prepare(heard).male_log_odds if heard.speech.voiced.any() else 0)
+
+    return list(in_parallel(classified, zip(with_progress(read_utterances(folder), "Classifying"))))
 
 
 def gender_findings(title: str, results: Sequence[Classified]) -> Findings:

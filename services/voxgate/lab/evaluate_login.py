@@ -16,7 +16,7 @@ from voxgate.lab.digit_voices import measure_digit_voices
 from voxgate.lab.evaluate_enrollment import is_refused
 from voxgate.lab.findings import Findings
 from voxgate.lab.metrics import Estimate, share_of
-from voxgate.lab.progress import with_progress
+from voxgate.lab.progress import in_parallel, with_progress
 from voxgate.lab.voice_workers import Enrolled, VoiceWorkers
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
@@ -73,7 +73,7 @@ class LoginPath:
 
 def attempt_logins(models: Models, folder: Path, turns: int, rate: float, folds: int | None) -> list[Attempt]:
     """`turns` logins of each kind against each speaker."""
-    speakers, path, attempts = DigitSpeakers(folder), LoginPath(models, rate), []
+    speakers, path, attempts = DigitSpeakers(folder), LoginPath(models, rate), list[Attempt]()
     refit, without = None, None
     if folds:
         measured = open_set(folder, models).measure(path.checker, variants=True)
@@ -85,11 +85,12 @@ def attempt_logins(models: Models, folder: Path, turns: int, rate: float, folds:
         enrolled = path.workers.enroll(speakers.enrollment(name))
         if enrolled is None or is_refused(enrolled):
             raise SetupError(f"{folder}: the service would refuse the enrolment of {name}.")
-        attempts += [
-            path.attempt(login, enrolled, refit, without(frozenset((name, login.other))) if without else None)
+        jobs = (
+            (login, enrolled, refit, without(frozenset((name, login.other))) if without else None)
             for turn in range(turns)
             for login in speakers.logins(name, turn)
-        ]
+        )
+        attempts += in_parallel(path.attempt, jobs)
     return attempts
 
 

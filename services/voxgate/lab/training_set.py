@@ -3,7 +3,6 @@
 import hashlib
 import zlib
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -16,7 +15,7 @@ from voxgate.feature.front_end import FrontEnd
 from voxgate.feature.listener import hear
 from voxgate.lab import augment
 from voxgate.lab.corpus import Utterance
-from voxgate.runtime.compute import cpu_limit
+from voxgate.lab.progress import in_parallel
 from voxgate.runtime.speech import SAMPLE_RATE, Floats, Speech
 
 Condition = Literal["clean", "telephone", "noise", "speed"]
@@ -62,9 +61,7 @@ def prepare(
                 _store(hear(_degrade(samples, example, rng), SAMPLE_RATE, front_end).speech, example.file)
         return [example for example in examples if example.file.exists()]
 
-    with ThreadPoolExecutor(cpu_limit()) as threads:
-        batches = track(threads.map(examples_of, utterances), "Features", total=len(utterances))
-        return [example for batch in batches for example in batch]
+    return [each for batch in in_parallel(examples_of, zip(track(utterances, "Features"))) for each in batch]
 
 
 def _degrade(samples: Floats, example: Example, rng: np.random.Generator) -> Floats:

@@ -1,8 +1,9 @@
 """Runs the speaker trials of a set: as recorded for evaluation, and in harder copies for calibration."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import soxr
 from voxgate.feature.decoding import read_file
 from voxgate.lab import augment
 from voxgate.lab.corpus import read_speaker_trials, read_utterances
-from voxgate.lab.progress import with_progress
+from voxgate.lab.progress import in_parallel, with_progress
 from voxgate.lab.voice_workers import Audio, Enrolled, Measured, VoiceWorkers
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.speech import SAMPLE_RATE, Floats
@@ -59,33 +60,31 @@ class TrialSet:
 
     def measure(self, workers: VoiceWorkers) -> list[VoiceTrial]:
         """One trial for each row of the table, in its order."""
-        enrolled = {
-            name: _enroll(workers, recordings, f"{self.folder}: {name}")
-            for name, recordings in self._recordings()
+        voices = in_parallel(partial(_enroll, workers), self._recordings())
+        enrolled = dict(zip(self._enrollments, voices, strict=True))
+        jobs = ((path, read_file(path), enrolled, AS_RECORDED) for path in self._paths("Scoring"))
+        trials = {
+            row: t for done in in_parallel(partial(self._run, workers), jobs) for row, t in done.items()
         }
-        trials: dict[int, VoiceTrial] = {}
-        for path in self._paths("Scoring"):
-            trials |= self._run(workers, path, read_file(path), enrolled, AS_RECORDED)
         return [trials[index] for index in range(len(self.rows))]
 
     def measure_copies(self, workers: VoiceWorkers, seed: int = 0) -> list[VoiceTrial]:
         """Each row four times, against an enrolment that is whole, short or made by telephone."""
         rng = np.random.default_rng(seed)
-        whole, short, telephone = {}, {}, {}
-        for name, recordings in self._recordings():
-            copies = enroll_copies(workers, recordings, rng, f"{self.folder}: {name}")
-            whole[name], short[name], telephone[name] = copies
-        trials: list[VoiceTrial] = []
-        for path in self._paths("Calibrating"):
-            for condition, samples in _copies(soxr.resample(*read_file(path), SAMPLE_RATE), rng):
-                shares = (0.45, 0.15, 0.4) if condition == "telephone" else (0.65, 0.2, 0.15)
-                enrolled = (whole, short, telephone)[rng.choice(3, p=shares)]
-                trials += self._run(workers, path, (samples, SAMPLE_RATE), enrolled, condition).values()
-        return trials
+        copies = zip(*enroll_copies(workers, self._recordings(), rng), strict=True)
+        enrolled = [dict(zip(self._enrollments, voices, strict=True)) for voices in copies]
 
-    def _recordings(self) -> Iterator[tuple[str, list[Audio]]]:
+        def jobs() -> Iterator[tuple[Path, Audio, dict[str, Enrolled], str]]:
+            for path in self._paths("Calibrating"):
+                for condition, samples in _copies(soxr.resample(*read_file(path), SAMPLE_RATE), rng):
+                    shares = (0.45, 0.15, 0.4) if condition == "telephone" else (0.65, 0.2, 0.15)
+                    yield path, (samples, SAMPLE_RATE), enrolled[rng.choice(3, p=shares)], condition
+
+        return [trial for done in in_parallel(partial(self._run, workers), jobs()) for trial in done.values()]
+
+    def _recordings(self) -> Iterator[tuple[list[Audio], str]]:
         for name, utterances in self._enrollments.items():
-            yield name, [utterance.audio() for utterance in utterances]
+            yield [utterance.audio() for utterance in utterances], f"{self.folder}: {name}"
 
     def _paths(self, verb: str) -> Iterator[Path]:
         yield from with_progress(self._by_path, f"{verb} {self.folder.name}")
@@ -115,12 +114,19 @@ class TrialSet:
 
 
 def enroll_copies(
-    workers: VoiceWorkers, recordings: list[Audio], rng: np.random.Generator, who: str
-) -> tuple[Enrolled, Enrolled, Enrolled]:
-    """Whole, short and by telephone. `who` is for the error message."""
-    whole, short = _enroll(workers, recordings, who), _enroll(workers, recordings, who, _SHORTEST_ENROLLMENT)
-    joined = np.concatenate([soxr.resample(*audio, SAMPLE_RATE) for audio in recordings])
-    return whole, short, workers.enroll([(augment.add_telephone(joined, rng), SAMPLE_RATE)]) or whole
+    workers: VoiceWorkers, people: Iterable[tuple[list[Audio], str]], rng: np.random.Generator
+) -> Iterator[tuple[Enrolled, Enrolled, Enrolled]]:
+    """Each person whole, short and by telephone. Beside their recordings is a name for error messages."""
+
+    def by_telephone(recordings: list[Audio]) -> Audio:
+        joined = np.concatenate([soxr.resample(*audio, SAMPLE_RATE) for audio in recordings])
+        return augment.add_telephone(joined, rng), SAMPLE_RATE
+
+    def enroll(recordings: list[Audio], who: str, line: Audio) -> tuple[Enrolled, Enrolled, Enrolled]:
+        whole = _enroll(workers, recordings, who)
+        return whole, _enroll(workers, recordings, who, _SHORTEST_ENROLLMENT), workers.enroll([line]) or whole
+
+    return in_parallel(enroll, ((recordings, who, by_telephone(recordings)) for recordings, who in people))
 
 
 def _enroll(workers: VoiceWorkers, recordings: list[Audio], who: str, limit: float = 0) -> Enrolled:

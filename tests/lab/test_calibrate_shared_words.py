@@ -1,20 +1,25 @@
-"""People who enrol on digits, and other people who say digits, without CAM++."""
+"""People who enrol on digits, and other people who say digits or bring the same noise, without CAM++."""
 
 import shutil
 from dataclasses import replace
+from itertools import permutations
 
 import numpy as np
 import pytest
+import soxr
 
 from voxgate.fusion.settings import FusionSettings
 from voxgate.fusion.voice import DEFAULT_RATE, PART, VoiceFusion
+from voxgate.lab import augment
 from voxgate.lab.calibrate_shared_words import held_out_fusion, write_discounts
 from voxgate.lab.calibrate_voice import discounts_of
+from voxgate.lab.corpus import read_utterances
 from voxgate.lab.digit_voices import measure_digit_voices
 from voxgate.lab.evaluate_speaker import Decided, system_named
 from voxgate.lab.voice_workers import VoiceWorkers
 from voxgate.models.bundle import BUILTIN, Bundle
 from voxgate.runtime.errors import SetupError
+from voxgate.runtime.speech import SAMPLE_RATE
 
 pytestmark = pytest.mark.xdist_group("shared words")
 
@@ -75,3 +80,29 @@ def test_digits_refit_the_discounts_alone_and_none_with_the_embedding(trials, tm
     assert undiscounted(bundle.document(PART)) == undiscounted(shipped)
     assert discounts == pytest.approx(discounts_of(Bundle()), abs=0.3)
     assert not any(discount for name, discount in discounts.items() if "embedding" in name)
+
+
+def test_noise_on_both_sides_does_not_pass_for_one_voice(builtin, dev):
+    workers, rng = VoiceWorkers(builtin), np.random.default_rng(0)
+    fusion, utterances = VoiceFusion.load(Bundle(), FusionSettings()), read_utterances(dev / "read")
+    genders = {each.speaker: each.gender for each in utterances}
+
+    def noisy(speaker, role):
+        own = [each.audio() for each in utterances if (each.speaker, each.role) == (speaker, role)]
+        joined = np.concatenate([soxr.resample(*audio, SAMPLE_RATE) for audio in own[:5]])
+        return [(augment.add_noise(joined, rng, (8, 14)), SAMPLE_RATE)]
+
+    enrolled = {name: workers.enroll(noisy(name, "enroll")) for name in genders}
+    replies = {name: workers.prepare(workers.hear(noisy(name, "probe"))) for name in genders}
+    impostors = [
+        workers.measure(replies[spoke], enrolled[claimed])
+        for claimed, spoke in permutations(genders, 2)
+        if genders[claimed] == genders[spoke]
+    ]
+
+    def passing(**told):
+        return sum(
+            fusion.identity(each.whole | told, each.hearing, DEFAULT_RATE).passes for each in impostors
+        )
+
+    assert passing() <= 1 < passing(**{"enrolled-snr": 40})

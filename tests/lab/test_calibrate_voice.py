@@ -17,7 +17,7 @@ from voxgate.runtime.speech import Quality
 SYSTEM = frozenset({"embedding"})
 # The mean of the owner's scores, by whether the reply came by telephone. Impostors' are standard normal.
 SEPARATION = {False: 4.0, True: 2.5}
-ENROLLED = {"enrolled-seconds": 20, "enrolled-narrowband": 0, "enrolled-recurrence": 1.1}
+ENROLLED = {"enrolled-seconds": 20, "enrolled-narrowband": 0, "enrolled-recurrence": 1.1, "enrolled-snr": 40}
 
 
 def trial(claimed, spoke, score, narrowband):

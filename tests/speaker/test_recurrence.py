@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from voxgate.fusion.voice import shared_words
+from voxgate.fusion.voice import Conditions, shared_ground
 from voxgate.lab.corpus import read_utterances
 from voxgate.lab.digit_logins import DigitSpeakers
 from voxgate.lab.voice_workers import VoiceWorkers
@@ -17,7 +17,8 @@ def workers(builtin):
 
 
 def discounted_share(speech):
-    return shared_words({"enrolled-recurrence": recurrence(speech), "seconds": 1})
+    measures = {"enrolled-recurrence": recurrence(speech), "enrolled-snr": 40, "seconds": 1}
+    return shared_ground(measures, Conditions(0, 0, 0, 1, 1))
 
 
 @pytest.mark.parametrize("limit", [8, 0])

@@ -1,7 +1,7 @@
 """Turns the scorers' measures of a voice into a likelihood ratio, and a false-accept rate into a threshold.
 
 The ratio is a logistic regression whose weights and offset depend on the conditions of the trial,
-which is what lets one threshold serve them all. A discount then takes out what shared words add.
+which is what lets one threshold serve them all. A discount then takes out what shared words or noise add.
 """
 
 import math
@@ -29,6 +29,8 @@ REFUSED = Evidence(-20.0, 0.0)
 """For a voice that could not be measured, or that the gender strategy rules out."""
 # Nearly all enrolments of sentences lie below the first, and nearly all of digits above the second.
 _VARIED_WORDS, _RECURRING_WORDS = 1.2, 1.4
+# 25 dB of SNR, as in an ordinary room.
+_SLIGHT_NOISE = 0.2
 
 
 class Conditions(NamedTuple):
@@ -46,7 +48,7 @@ class Conditions(NamedTuple):
     def of(cls, measures: Measures, quality: Quality) -> Self:
         enrolled_narrow = measures["enrolled-narrowband"] > 0
         return cls(
-            _clip((30 - quality.snr_db) / 25, 0, 1),
+            _noise(quality.snr_db),
             float(quality.narrowband or enrolled_narrow),
             float(quality.narrowband and enrolled_narrow),
             1 / math.sqrt(_clip(measures["seconds"], 0.6, 8)),
@@ -54,14 +56,16 @@ class Conditions(NamedTuple):
         )
 
 
-def shared_words(measures: Measures) -> float:
-    """How much of a likeness may come from the words: 0 unless the enrolment keeps repeating a few.
+def shared_ground(measures: Measures, conditions: Conditions) -> float:
+    """How much of a likeness may come from something other than the voice. It is usually 0.
 
-    Such a voiceprint models those words as well as the voice, and whoever says them gains more the
-    longer they speak. What the reply says is the impostor's choice, so it is taken to be those words.
+    An enrolment that keeps repeating a few words, or is noisy, models those as well as the voice, and
+    whoever brings the same gains more the longer they speak. What the reply says is the impostor's
+    choice, so it is taken to be those words.
     """
-    recurring = (measures["enrolled-recurrence"] - _VARIED_WORDS) / (_RECURRING_WORDS - _VARIED_WORDS)
-    return _clip(recurring, 0, 1) * math.sqrt(_clip(measures["seconds"], 0.6, 16))
+    words = (measures["enrolled-recurrence"] - _VARIED_WORDS) / (_RECURRING_WORDS - _VARIED_WORDS)
+    noise = (min(conditions.noise, _noise(measures["enrolled-snr"])) - _SLIGHT_NOISE) / (1 - _SLIGHT_NOISE)
+    return _clip(max(words, noise), 0, 1) * math.sqrt(_clip(measures["seconds"], 0.6, 16))
 
 
 def terms_of(scores: Doubles, conditions: Doubles) -> Doubles:
@@ -89,12 +93,12 @@ class VoiceCalibration:
     thresholds: Doubles
     """One for each of RATES."""
     discount: float = 0.0
-    """Taken off the ratio for each unit of `shared_words`."""
+    """Taken off the ratio for each unit of `shared_ground`."""
 
     def ratio(self, measures: Measures, conditions: Conditions) -> float:
         scores = [measures[name] for name in self.measures]
         fused = float(terms_of(np.array([scores]), np.array([conditions]))[0] @ self.weights)
-        return fused - self.discount * shared_words(measures)
+        return fused - self.discount * shared_ground(measures, conditions)
 
     def threshold(self, rate: float) -> float:
         return float(np.interp(math.log(rate), np.log(RATES), self.thresholds))
@@ -149,6 +153,10 @@ class VoiceFusion:
 def weaker(*cases: Evidence) -> Evidence:
     """The case that is furthest from passing, NaN being the furthest of all."""
     return min(cases, key=lambda case: -math.inf if math.isnan(case.margin) else case.margin)
+
+
+def _noise(snr_db: float) -> float:
+    return _clip((30 - snr_db) / 25, 0, 1)
 
 
 def _clip(value: float, low: float, high: float) -> float:

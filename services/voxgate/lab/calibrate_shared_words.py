@@ -38,7 +38,7 @@ def fit_discount(
     if "embedding" in calibration.measures:
         # CAM++ was trained to ignore the words, and it carries nearly all the weight.
         return calibration
-    used = design.leaving_out(without) & ~design.targets & (design.shared_words > 0)
+    used = design.leaving_out(without) & ~design.targets & (design.shared_ground > 0)
     if len(np.unique(design.pairs[used, 0])) < MIN_SPEAKERS:
         raise SetupError(
             f"Calibrating the voice on digits takes {MIN_SPEAKERS} speakers besides any that are held out, "
@@ -49,7 +49,7 @@ def fit_discount(
     groups = [used & (design.groups == group) for group in np.unique(design.groups[used])]
     rate, threshold = np.array([DEFAULT_RATE]), calibration.threshold(DEFAULT_RATE)
     for discount in _DISCOUNTS:
-        discounted = ratios - discount * design.shared_words
+        discounted = ratios - discount * design.shared_ground
         if all(tail(discounted[group], rate)[0] <= threshold for group in groups):
             return replace(calibration, discount=float(discount))
     raise SetupError(

@@ -20,7 +20,7 @@ from voxgate.fusion.voice import (
     SCORERS,
     Conditions,
     VoiceCalibration,
-    shared_words,
+    shared_ground,
     system_name,
     terms_of,
 )
@@ -63,7 +63,7 @@ class Design:
             raise SetupError("Calibration needs both target and nontarget trials whose audio can be judged.")
         self.columns = {name: np.array([each[name] for each in measures]) for name in sorted(measures[0])}
         self.conditions = np.array(conditions)
-        self.shared_words = np.array([shared_words(each) for each in measures])
+        self.shared_ground = np.array(list(map(shared_ground, measures, conditions)))
         self.across_sessions = np.array([trial.across_sessions for trial in kept])
         self.groups = np.unique([f"{trial.source} {trial.condition}" for trial in kept], return_inverse=True)[
             1

@@ -18,8 +18,9 @@ from voxgate.speaker.repetition import repeated_share
 
 Measures = dict[str, float]
 
-# Kept beside the voiceprints for calibration: the enrolment's seconds of speech, bandwidth and recurrence.
-_CONDITIONS, _CONDITIONS_FORM = "conditions", struct.Struct("<f?f")
+# Kept beside the voiceprints for calibration: the enrolment's seconds of speech, bandwidth and so on.
+_CONDITIONS, _CONDITIONS_FORM = "conditions", struct.Struct("<4f")
+_CONDITION_NAMES = ("enrolled-seconds", "enrolled-narrowband", "enrolled-recurrence", "enrolled-snr")
 _MAX_REPEATED_SHARE = 1 / 3
 _MIN_EMBEDDING_LIKENESS, _MIN_IVECTOR_LIKENESS = 0.5, 0.47
 _MIN_PIECE_SECONDS = 1.0
@@ -69,7 +70,7 @@ class Scorers:
     def __init__(self, models: Models, settings: ClassicSettings) -> None:
         self._classic = classic.ClassicSystems(models.bundle, settings)
         self._embedding = EmbeddingScorer(models) if "campplus" in models.engines else None
-        self.voiceprint_models = {**self._classic.voiceprint_models, _CONDITIONS: "2"}
+        self.voiceprint_models = {**self._classic.voiceprint_models, _CONDITIONS: "1"}
         if self._embedding:
             self.voiceprint_models[embedding.SCORER] = self._embedding.model
 
@@ -78,7 +79,7 @@ class Scorers:
         if not speech.voiced.any() or len(telephone) != len(speech):
             raise InvalidArgument("INVALID_REQUEST", "An enrolment needs speech, and its telephone copy.")
         voiceprints, ivector = self._classic.build(speech, telephone, quality)
-        conditions = speech.speech_seconds, quality.narrowband, recurrence(speech)
+        conditions = speech.speech_seconds, quality.narrowband, recurrence(speech), quality.snr_db
         voiceprints[_CONDITIONS] = _CONDITIONS_FORM.pack(*conditions)
         pieces = pieces_of(speech)
         seconds = np.array([speech.within(piece).speech_seconds for piece in pieces], np.float32)
@@ -96,15 +97,10 @@ class Scorers:
 
     def load_claim(self, voiceprints: Mapping[str, bytes], male_log_odds: float) -> Claim:
         """Needs a voiceprint for each of `voiceprint_models`. May wait briefly for Redis."""
-        seconds, narrowband, recurring = _CONDITIONS_FORM.unpack(voiceprints[_CONDITIONS])
         return Claim(
             self._classic.load_claim(voiceprints, male_log_odds),
             EmbeddingPrint.decode(voiceprints[embedding.SCORER]) if self._embedding else None,
-            {
-                "enrolled-seconds": seconds,
-                "enrolled-narrowband": float(narrowband),
-                "enrolled-recurrence": recurring,
-            },
+            dict(zip(_CONDITION_NAMES, _CONDITIONS_FORM.unpack(voiceprints[_CONDITIONS]), strict=True)),
         )
 
     def forget(self, voiceprints: Mapping[str, bytes], male_log_odds: float) -> None:

@@ -50,7 +50,7 @@ def test_a_small_corpus_gives_a_whole_bundle_that_knows_new_voices(dev, builtin,
     assert "- speechocean762" in card
     assert "CMU Pronouncing Dictionary" in card and "whisper" not in card
     assert "| en | female | 5 |" in card
-    assert "| `--rank` | 12 |" in card
+    assert "| `--rank` | 12 |" in card and "| `--paper` | False |" in card
 
     models = replace(builtin, bundle=Bundle(out))
     KeywordService(models, KeywordSettings())

@@ -36,6 +36,8 @@ def write_model_card(
     groups: dict[tuple[str, str], list[Utterance]] = defaultdict(list)
     for utterance in utterances:
         groups[utterance.language, _GENDERS[utterance.gender]].append(utterance)
+    options = asdict(recipe) | {"seed": seed}
+    options["paper"] = options.pop("paper_framing")
     lines = [
         "# Model card",
         "",
@@ -74,9 +76,6 @@ def write_model_card(
         "",
         "| Option | Value |",
         "|---|---|",
-        *(
-            f"| `--{name.replace('_', '-')}` | {value} |"
-            for name, value in (asdict(recipe) | {"seed": seed}).items()
-        ),
+        *(f"| `--{name.replace('_', '-')}` | {value} |" for name, value in options.items()),
     ]
     (bundle.folder / "MODEL_CARD.md").write_text("\n".join(lines) + "\n", encoding="utf-8")

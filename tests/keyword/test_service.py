@@ -15,9 +15,9 @@ from voxgate.internal.v1.keyword_pb2 import (
     VetAnswersRequest,
 )
 from voxgate.keyword.service import KeywordService
-from voxgate.keyword.settings import KeywordSettings
 from voxgate.lab.digit_logins import ANSWER, CODE, DigitSpeakers, mu_law
 from voxgate.runtime.errors import InvalidArgument
+from voxgate.runtime.settings import Settings
 from voxgate.runtime.speech import Span, Speech
 from voxgate.runtime.wire import write_speech
 
@@ -27,7 +27,7 @@ EXPECTED = Expected(language="en", answers=["0912-345-678", "0912-345-670"], cod
 
 @pytest.fixture(scope="module")
 def service(available):
-    return KeywordService(available, KeywordSettings())
+    return KeywordService(available, Settings())
 
 
 @pytest.fixture(scope="module")

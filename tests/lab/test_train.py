@@ -25,7 +25,7 @@ from voxgate.models.bundle import Bundle
 from voxgate.runtime.errors import SetupError
 from voxgate.runtime.speech import Quality, Span
 from voxgate.speaker.classic import ClassicSystems
-from voxgate.speaker.classic_settings import ClassicSettings
+from voxgate.speaker.settings import SpeakerSettings
 
 SMALL = {"ubm_components": 16, "rank": 12, "segments": 200, "network_epochs": 3, "cohort_iterations": 2}
 # Ten speakers who can be set aside, and eight who can only train.
@@ -81,7 +81,7 @@ def test_the_papers_framing_trains_the_same_for_a_seed_and_scores(dev, tmp_path)
         train_classic(examples, bundle, replace(PAPER, **SMALL | {"segments": 100}), seed=7)
     assert bundles[0].digest() == bundles[1].digest()
     assert bundles[0].document("manifest") == {"cepstra": True}
-    systems, speech = ClassicSystems(bundles[0], ClassicSettings()), examples[0].speech()
+    systems, speech = ClassicSystems(bundles[0], SpeakerSettings()), examples[0].speech()
     quality = Quality(speech.speech_seconds, 30, 0, narrowband=False, problem=None)
     claim = systems.load_claim(systems.build(speech, examples[1].speech(), quality)[0], -5)
     own, other = (

@@ -12,14 +12,14 @@ from voxgate.lab.corpus import read_utterances
 from voxgate.models.bundle import Bundle
 from voxgate.runtime.speech import SAMPLE_RATE
 from voxgate.speaker.classic import ClassicSystems
-from voxgate.speaker.classic_settings import ClassicSettings
+from voxgate.speaker.settings import SpeakerSettings
 
 FRONT_END = FrontEnd(mel=False)
 
 
 @cache
 def systems(**settings):
-    return ClassicSystems(Bundle(), ClassicSettings(**settings))
+    return ClassicSystems(Bundle(), SpeakerSettings(**settings))
 
 
 @cache

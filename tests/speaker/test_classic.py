@@ -13,7 +13,7 @@ from voxgate.models.gmm import expand
 from voxgate.runtime.speech import Span, Speech
 from voxgate.speaker import gmm_ubm
 from voxgate.speaker.classic import ClassicSystems
-from voxgate.speaker.classic_settings import ClassicSettings
+from voxgate.speaker.settings import SpeakerSettings
 
 FEMALE, MALE = -8.0, 8.0
 
@@ -135,7 +135,7 @@ def test_a_model_hash_changes_with_just_what_its_voiceprint_depends_on(tmp_path)
     arrays = bundle.arrays("ubm")
     group(arrays, "narrow")["means"][0, 0] += 1
     bundle.write_arrays("ubm", arrays)
-    assert changed(ClassicSystems(bundle, ClassicSettings())) == {"gmm-ubm", "ivector"}
+    assert changed(ClassicSystems(bundle, SpeakerSettings())) == {"gmm-ubm", "ivector"}
 
 
 def test_voiceprints_are_small(voiceprints):
@@ -145,4 +145,4 @@ def test_voiceprints_are_small(voiceprints):
 @pytest.mark.parametrize("settings", [{"classic_scorers": "gmm"}, {"redis_url": "localhost:6379"}])
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ValueError, match=next(iter(settings))):
-        ClassicSettings(**settings)
+        SpeakerSettings(**settings)

@@ -9,8 +9,8 @@ from tests.speaker.classic_voices import enrolment, recordings, reply, speakers,
 from voxgate.models.bundle import Bundle
 from voxgate.speaker import cohort_cache
 from voxgate.speaker.classic import ClassicSystems
-from voxgate.speaker.classic_settings import ClassicSettings
 from voxgate.speaker.cohort_cache import CohortCache
+from voxgate.speaker.settings import SpeakerSettings
 
 MALE = 8.0
 MEMBERS = np.arange(100, 150)
@@ -32,7 +32,7 @@ def client(server):
 
 def test_miss_hit_reenrolment_deletion_and_outage(dev, server, client):
     (name,) = speakers(dev, "m", 1)
-    cached = ClassicSystems(Bundle(), ClassicSettings(redis_url=server.url, cohort_cache_seconds=600))
+    cached = ClassicSystems(Bundle(), SpeakerSettings(redis_url=server.url, cohort_cache_seconds=600))
     first, second = (cached.build(*enrolment(dev, name, role=role))[0] for role in ("enroll", "extra"))
     heard = reply(recordings(dev, name, "probe")[0])
 

@@ -19,7 +19,6 @@ from voxgate.client.connection import DEFAULT_ADDRESS
 from voxgate.fusion.settings import FusionSettings
 from voxgate.gateway.settings import WORKERS, GatewaySettings
 from voxgate.gender.settings import GenderSettings
-from voxgate.keyword.settings import KeywordSettings
 from voxgate.models.download import ModelMissing
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
@@ -34,9 +33,7 @@ from voxgate.runtime.worker import WorkerService
 from voxgate.speaker.settings import SpeakerSettings
 
 
-class AllSettings(
-    FusionSettings, GenderSettings, SpeakerSettings, KeywordSettings, ModelSettings, GatewaySettings
-):
+class AllSettings(FusionSettings, GenderSettings, SpeakerSettings, ModelSettings, GatewaySettings):
     service: Literal["all", "gateway", "feature", "keyword", "speaker", "gender", "fusion"] = "all"
     """gateway, feature, keyword, speaker, gender or fusion. The default is all six in one process."""
 

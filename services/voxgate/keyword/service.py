@@ -7,16 +7,16 @@ import numpy as np
 from voxgate.internal.v1 import keyword_pb2, keyword_pb2_grpc, speech_pb2
 from voxgate.keyword.checker import Expected, TextChecker
 from voxgate.keyword.following import Follower
-from voxgate.keyword.settings import KeywordSettings
 from voxgate.models.engines import Models
 from voxgate.runtime.compute import compute
 from voxgate.runtime.errors import InvalidArgument
+from voxgate.runtime.settings import Settings
 from voxgate.runtime.speech import Speech
 from voxgate.runtime.wire import read_speech
 
 
 class KeywordService(keyword_pb2_grpc.KeywordServiceServicer):
-    def __init__(self, models: Models, settings: KeywordSettings) -> None:
+    def __init__(self, models: Models, settings: Settings) -> None:
         self._checker = TextChecker(models)
         for language in self._checker.hmm.languages:
             self._checker.check(_babble(), Expected(language, ["warm" if language == "en" else "暖"], "1"))

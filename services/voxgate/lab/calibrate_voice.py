@@ -65,9 +65,7 @@ class Design:
         self.conditions = np.array(conditions)
         self.shared_ground = np.array(list(map(shared_ground, measures, conditions)))
         self.across_sessions = np.array([trial.across_sessions for trial in kept])
-        self.groups = np.unique([f"{trial.source} {trial.condition}" for trial in kept], return_inverse=True)[
-            1
-        ]
+        _, self.groups = np.unique([f"{each.source} {each.condition}" for each in kept], return_inverse=True)
         self.people, pairs = np.unique([(each.claimed, each.spoke) for each in kept], return_inverse=True)
         self.pairs = pairs.reshape(-1, 2)
 

@@ -19,9 +19,9 @@ from voxgate.models.gmm import Gmm
 from voxgate.runtime.speech import Floats, Quality, Span, Speech
 from voxgate.speaker import cepstra, cohort, gmm_ubm, ivector_scorer
 from voxgate.speaker.alignment import Aligned, Background
-from voxgate.speaker.classic_settings import ClassicSettings
 from voxgate.speaker.cohort_scorer import CohortClaim, CohortScorer
 from voxgate.speaker.ivector_scorer import MEASURES, IvectorSpace, Normalised
+from voxgate.speaker.settings import SpeakerSettings
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class _Comparison:
 
 
 class ClassicSystems:
-    def __init__(self, bundle: Bundle, settings: ClassicSettings) -> None:
+    def __init__(self, bundle: Bundle, settings: SpeakerSettings) -> None:
         self._settings, self._backgrounds = settings, load_backgrounds(bundle)
         self._cohort = CohortScorer(bundle, settings)
         subspace = bundle.digest(gmm_ubm.PART, ivector_scorer.PART)

@@ -11,9 +11,9 @@ from voxgate.models.bands import BANDS, Band
 from voxgate.models.bundle import Bundle
 from voxgate.models.gmm import Gmm, fit
 from voxgate.runtime.speech import Floats
-from voxgate.speaker.classic_settings import ClassicSettings
 from voxgate.speaker.cohort import Members, Pool
 from voxgate.speaker.cohort_cache import CohortCache
+from voxgate.speaker.settings import SpeakerSettings
 
 PART = "gmm-pool"
 # A voice that the classifier is less sure of than this is matched with both genders.
@@ -29,7 +29,7 @@ class CohortClaim:
 class CohortScorer:
     """The pool holds the same speakers in both bands, so one selection serves both."""
 
-    def __init__(self, bundle: Bundle, settings: ClassicSettings) -> None:
+    def __init__(self, bundle: Bundle, settings: SpeakerSettings) -> None:
         arrays = bundle.arrays(PART)
         self._pools = {band: Pool(Gmm.of(**group(arrays, band))) for band in BANDS}
         # Kept apart, so that a same-gender selection measures half as many distances.

@@ -10,11 +10,11 @@ from voxgate.models.engines import Models
 from voxgate.runtime.errors import InvalidArgument
 from voxgate.runtime.speech import Floats, Quality, Span, Speech
 from voxgate.speaker import classic, embedding
-from voxgate.speaker.classic_settings import ClassicSettings
 from voxgate.speaker.embedding import EmbeddingPrint, EmbeddingScorer, pieces_of, unit
 from voxgate.speaker.mixture import likeness_of_halves
 from voxgate.speaker.recurrence import recurrence
 from voxgate.speaker.repetition import repeated_share
+from voxgate.speaker.settings import SpeakerSettings
 
 Measures = dict[str, float]
 
@@ -67,7 +67,7 @@ class Reply:
 
 
 class Scorers:
-    def __init__(self, models: Models, settings: ClassicSettings) -> None:
+    def __init__(self, models: Models, settings: SpeakerSettings) -> None:
         self._classic = classic.ClassicSystems(models.bundle, settings)
         self._embedding = EmbeddingScorer(models) if "campplus" in models.engines else None
         self.voiceprint_models = {**self._classic.voiceprint_models, _CONDITIONS: "1"}

@@ -28,7 +28,7 @@ class AdminService(admin_pb2_grpc.AdminServiceServicer):
 
     async def UpdateTenant(self, request: api.UpdateTenantRequest, context: object) -> api.Tenant:
         caller, changes = CALLER.get(), set_fields(request.policy)
-        tenants.Policy(**changes)
+        tenants.Policy(**changes)  # Refuses values that are out of range.
 
         def update(tx: Connection) -> api.Tenant:
             audit.record(tx, caller, "tenant.updated", **changes)

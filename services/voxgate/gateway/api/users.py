@@ -209,6 +209,5 @@ class UserService(users_pb2_grpc.UserServiceServicer):
         return await self._gateway.write_once(request, api.User, changed, name)
 
     def _describe(self, tx: Connection, caller: Caller, name: str) -> api.User:
-        return messages.users(tx, self._gateway, caller, [users.get(tx, self._keyring, caller.tenant, name)])[
-            0
-        ]
+        user = users.get(tx, self._keyring, caller.tenant, name)
+        return messages.users(tx, self._gateway, caller, [user])[0]

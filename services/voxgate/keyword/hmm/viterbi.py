@@ -58,9 +58,17 @@ def _forward(
     Each frame gathers what its edges need into rows, so that the update runs on many edges at once.
     """
     frames, count = len(emissions), len(edges)
-    sources, targets = edges[:, 0].astype(np.uint32), edges[:, 1].astype(np.uint32)
-    units = edges[:, 2].astype(np.uint32)
-    moves = np.ascontiguousarray(transitions[edges[:, 2]].transpose(1, 2, 0))
+    sources, targets, units = (
+        np.empty(count, np.uint32),
+        np.empty(count, np.uint32),
+        np.empty(count, np.uint32),
+    )
+    moves = np.empty((STATES + 1, STATES + 1, count), np.float32)
+    for edge in range(count):
+        sources[edge], targets[edge], units[edge], _ = edges[edge]
+        for before in range(STATES + 1):
+            for after in range(STATES + 1):
+                moves[before, after, edge] = transitions[units[edge], before, after]
     states = np.empty((frames, STATES, count), np.float32)
     nodes = np.full((frames + 1, node_count), -np.inf, np.float32)
     origins = np.zeros((frames + 1, node_count), np.int32)

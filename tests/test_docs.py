@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from voxgate.cli.serving import AllSettings
+from voxgate.cli.settings import AllSettings
 from voxgate.v1.errors_pb2 import ErrorReason
 
 ROOT = Path(__file__).parents[1]

@@ -8,7 +8,7 @@ from tests.deploy.pods import Node
 from tests.deploy.programs import CHART, REQUIRED, attempt, of_kind, output, rendered
 from tests.deploy.telemetry import http_get, total
 from tests.servers import wait_until
-from voxgate.cli.serving import AllSettings
+from voxgate.cli.settings import AllSettings
 from voxgate.client import Client
 from voxgate.gateway.settings import WORKERS
 from voxgate.gateway.store.sealing import new_master_key

@@ -7,7 +7,8 @@ import tempfile
 from num2words import num2words
 from rich.console import Console
 
-from voxgate.cli.serving import read_settings, running
+from voxgate.cli.serving import running
+from voxgate.cli.settings import read_settings
 from voxgate.cli.voices import Voice, speak_wav
 from voxgate.client import AsyncClient, Outcome
 

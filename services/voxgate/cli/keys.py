@@ -71,7 +71,7 @@ def current() -> None:
 @app.command()
 def recover() -> None:
     """Make a new operator key straight in the database. Run it with the gateway's settings."""
-    from voxgate.cli.serving import read_settings
+    from voxgate.cli.settings import read_settings
     from voxgate.gateway.service import open_database
     from voxgate.gateway.store.deployment import create_operator_key
 

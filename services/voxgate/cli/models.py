@@ -17,7 +17,7 @@ Version = Annotated[str, typer.Argument(help="From `voxgate models list`.")]
 @app.command()
 def fetch() -> None:
     """Download, verify and convert the models that the settings ask for, and print their version."""
-    from voxgate.cli.serving import read_settings
+    from voxgate.cli.settings import read_settings
     from voxgate.models.engines import Models
 
     models = Models.chosen_by(read_settings([]))

@@ -11,14 +11,15 @@ _OWN_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 def serve(context: typer.Context) -> None:
     """Run all six services, or the one named."""
     from voxgate.cli import serving
+    from voxgate.cli.settings import read_settings
 
-    serving.serve(serving.read_settings(context.args))
+    serving.serve(read_settings(context.args))
 
 
 @app.command()
 def migrate() -> None:
     """Create or upgrade the database, and exit. The gateway also does this when it starts."""
-    from voxgate.cli.serving import read_settings
+    from voxgate.cli.settings import read_settings
     from voxgate.gateway.service import open_database
 
     open_database(read_settings([])).close()

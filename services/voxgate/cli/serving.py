@@ -1,6 +1,5 @@
 """Starts services. One process or six, they are the same servicers talking the same gRPC."""
 
-import argparse
 import asyncio
 import gc
 import signal
@@ -10,15 +9,12 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, closing
 from dataclasses import replace
 from importlib import import_module
-from typing import Literal
 
 import uvloop
-from pydantic import ValidationError
 
+from voxgate.cli.settings import AllSettings
 from voxgate.client.connection import DEFAULT_ADDRESS
-from voxgate.fusion.settings import FusionSettings
 from voxgate.gateway.settings import WORKERS, GatewaySettings
-from voxgate.gender.settings import GenderSettings
 from voxgate.models.download import ModelMissing
 from voxgate.models.engines import Models
 from voxgate.runtime.errors import SetupError
@@ -26,43 +22,9 @@ from voxgate.runtime.interceptor import Interceptor
 from voxgate.runtime.logs import configure_logs
 from voxgate.runtime.monitoring import monitored
 from voxgate.runtime.server import Server
-from voxgate.runtime.settings import ModelSettings
 from voxgate.runtime.tls import public_credentials, worker_credentials
 from voxgate.runtime.tracing import configure_tracing
 from voxgate.runtime.worker import WorkerService
-from voxgate.speaker.settings import SpeakerSettings
-
-
-class AllSettings(FusionSettings, GenderSettings, SpeakerSettings, ModelSettings, GatewaySettings):
-    service: Literal["all", "gateway", "feature", "keyword", "speaker", "gender", "fusion"] = "all"
-    """gateway, feature, keyword, speaker, gender or fusion. The default is all six in one process."""
-
-
-def read_settings(arguments: Sequence[str]) -> AllSettings:
-    """Flags come before `VOXGATE_*` variables."""
-    about = "Run all six services, or one. Each flag is also a variable: --data-dir is VOXGATE_DATA_DIR."
-    parser = argparse.ArgumentParser(
-        "voxgate serve", "%(prog)s [SERVICE] [--SETTING VALUE]...", about, allow_abbrev=False
-    )
-    for name, field in AllSettings.model_fields.items():
-        default = (
-            ",".join(sorted(field.default)) if isinstance(field.default, frozenset | tuple) else field.default
-        )
-        text = f"{field.description} {f'[{default}]' if default else ''}".replace("%", "%%")
-        if name == "service":
-            parser.add_argument(name, nargs="?", metavar="SERVICE", help=text)
-        elif field.annotation is bool:
-            parser.add_argument(
-                f"--{name.replace('_', '-')}", action=argparse.BooleanOptionalAction, help=text
-            )
-        else:
-            parser.add_argument(f"--{name.replace('_', '-')}", metavar="VALUE", help=text)
-    given = {name: value for name, value in vars(parser.parse_args(arguments)).items() if value is not None}
-    try:
-        return AllSettings(**given)
-    except ValidationError as error:
-        faults = (f"VOXGATE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
-        raise SetupError(" ".join(faults)) from None
 
 
 def serve(settings: AllSettings) -> None:

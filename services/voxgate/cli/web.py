@@ -37,7 +37,8 @@ async def _until_stopped(port: int, serve: bool) -> None:
             raise SetupError(f"The page cannot listen. Choose another --port. {error.strerror}.") from error
         address = None
         if serve:
-            from voxgate.cli.serving import read_settings, running
+            from voxgate.cli.serving import running
+            from voxgate.cli.settings import read_settings
 
             address = await stack.enter_async_context(running(read_settings(["all"])))
             print(f"Voxgate is listening on {address}", flush=True)

@@ -33,7 +33,8 @@ def test_most_of_the_capacity_is_still_served(cluster, new_population):
     # In the last, each person takes 3 s to reply, so the cost of a challenge comes well after it is let in.
     shares = []
     for workload in (replace(flood, seed=1), replace(flood, seed=2), replace(flood, seed=3, think_seconds=3)):
-        samples = run_load(cluster, population, workload)
+        # New users each time, or the impostors' failures add up and leave some with one try at once.
+        samples = run_load(cluster, new_population(300), workload)
         report = Report.of(samples)
         shares.append(report.served / (report.seconds - workload.think_seconds) / capacity.served_per_second)
         refusal = np.median([sample.latency for sample in samples if sample.error])

@@ -12,7 +12,6 @@ from voxgate.fusion.service import FusionService
 from voxgate.fusion.settings import FusionSettings
 from voxgate.fusion.voice import VoiceFusion
 from voxgate.keyword.service import KeywordService
-from voxgate.keyword.settings import KeywordSettings
 from voxgate.lab.corpus import read_answer_trials, read_speaker_trials, read_utterances
 from voxgate.lab.held_out import hold_out
 from voxgate.lab.metrics import Trials
@@ -23,6 +22,7 @@ from voxgate.lab.training_set import prepare
 from voxgate.lab.voice_workers import VoiceWorkers
 from voxgate.models.bundle import Bundle
 from voxgate.runtime.errors import SetupError
+from voxgate.runtime.settings import Settings
 from voxgate.runtime.speech import Quality, Span
 from voxgate.speaker.classic import ClassicSystems
 from voxgate.speaker.settings import SpeakerSettings
@@ -53,7 +53,7 @@ def test_a_small_corpus_gives_a_whole_bundle_that_knows_new_voices(dev, builtin,
     assert "| `--rank` | 12 |" in card and "| `--paper` | False |" in card
 
     models = replace(builtin, bundle=Bundle(out))
-    KeywordService(models, KeywordSettings())
+    KeywordService(models, Settings())
     FusionService(models, FusionSettings())
     workers, fusion = VoiceWorkers(models), VoiceFusion.load(models.bundle, FusionSettings())
     utterances = read_utterances(dev / "accented")
